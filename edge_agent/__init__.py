@@ -1,0 +1,29 @@
+"""Hears a toothbrush, learns its person's routine and reminds them in time, offline."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from edge_agent.errors import EdgeAgentError
+
+if TYPE_CHECKING:
+    from edge_agent.agent import Agent
+    from edge_agent.config import Config
+    from edge_agent.decide.decision import Decision, Reminder
+    from edge_agent.routine.brushing import Brushing
+
+__all__ = ["Agent", "Brushing", "Config", "Decision", "EdgeAgentError", "Reminder"]
+
+_MODULES = {
+    "Agent": "agent",
+    "Brushing": "routine.brushing",
+    "Config": "config",
+    "Decision": "decide.decision",
+    "Reminder": "decide.decision",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that commands which need no numpy start without it."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

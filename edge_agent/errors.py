@@ -1,0 +1,29 @@
+"""Errors that a user can mend. Each message is one line that names the cause and the fix."""
+
+
+class EdgeAgentError(Exception):
+    """The base of every error that the agent raises on purpose."""
+
+
+class ConfigError(EdgeAgentError):
+    """A setting is missing or makes no sense."""
+
+
+class InputError(EdgeAgentError):
+    """A file or an argument was refused, and nothing was changed."""
+
+
+class BundleError(EdgeAgentError):
+    """A model bundle is damaged, or was made for another version."""
+
+
+class StoreError(EdgeAgentError):
+    """The database cannot be read or written."""
+
+
+class RadioError(EdgeAgentError):
+    """Bluetooth is not available, or the brush was not heard."""
+
+
+class DeliveryError(EdgeAgentError):
+    """A notifier could not pass a reminder on."""

@@ -1,0 +1,1 @@
+"""Forecasters of brushing time, and the bundle that holds what they know at the start."""

@@ -1,0 +1,69 @@
+"""Bayesian linear regression with a Normal-Inverse-Gamma prior, in closed form."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_agent.arrays import Array, Batch
+from edge_agent.forecast.base import Forecast
+
+
+class Belief(NamedTuple):
+    """A prior or a posterior: weights ~ N(weights, σ² covariance), σ² ~ InvGamma(shape, scale)."""
+
+    weights: Array
+    covariance: Array
+    shape: Array
+    scale: Array
+
+
+class Scaler(NamedTuple):
+    centre: Array
+    spread: Array
+
+    def design(self, features: Array) -> Array:
+        """Standardised features, then a 1 for the intercept."""
+        standard = (features - self.centre) / self.spread
+        return np.concatenate([standard, np.ones((*standard.shape[:-1], 1))], axis=-1)
+
+
+@dataclass(frozen=True)
+class Regression:
+    """The prior and the scaler may have batch axes too, to give each person their own."""
+
+    scaler: Scaler
+    prior: Belief
+
+    def start(self, batch: Batch) -> Belief:
+        weights, covariance, shape, scale = self.prior
+        size = weights.shape[-1]
+        return Belief(
+            np.broadcast_to(weights, (*batch, size)),
+            np.broadcast_to(covariance, (*batch, size, size)),
+            np.broadcast_to(shape, batch),
+            np.broadcast_to(scale, batch),
+        )
+
+    def predict(self, state: Belief, features: Array) -> Forecast:
+        mean, _, inflation = self._project(state, features)
+        return Forecast(mean, np.sqrt(state.scale / (state.shape - 1) * inflation))
+
+    def learn(self, state: Belief, features: Array, hour: Array) -> Belief:
+        """A rank-one update: equal to the batch formulas, with no matrix to invert."""
+        mean, direction, inflation = self._project(state, features)
+        seen = ~np.isnan(hour)
+        error = np.where(seen, hour - mean, 0.0)
+        step = direction * np.sqrt(seen / inflation)[..., None]
+        return Belief(
+            state.weights + direction * (error / inflation)[..., None],
+            state.covariance - step[..., :, None] * step[..., None, :],
+            state.shape + seen / 2,
+            state.scale + error**2 / inflation / 2,
+        )
+
+    def _project(self, state: Belief, features: Array) -> tuple[Array, Array, Array]:
+        """xᵀμ, Σx and 1 + xᵀΣx."""
+        x = self.scaler.design(features)
+        direction = (state.covariance @ x[..., None])[..., 0]
+        return (x * state.weights).sum(-1), direction, 1 + (x * direction).sum(-1)

@@ -1,0 +1,1 @@
+"""Brushings, windows and the features made from them."""

@@ -1,0 +1,37 @@
+"""One session with the brush."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from edge_agent.errors import InputError
+
+EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
+LATEST = datetime(2100, 1, 1, tzinfo=UTC)
+LONGEST_S = 6 * 3600
+
+
+@dataclass(frozen=True)
+class Brushing:
+    """The fields after `duration_s` are known only for a brushing that was heard by radio."""
+
+    start: datetime
+    duration_s: float | None = None  # motor time, without pauses
+    brush: str | None = None
+    mode: str | None = None
+    raw_mode: int | None = None
+    high_pressure_s: int | None = None  # of the seconds observed; others may have been high too
+    observed_s: int | None = None  # seconds of the brush's timer for which a frame arrived
+    end_seen: bool | None = None
+    last_heard: datetime | None = None  # when the timer was last seen to move
+
+    def __post_init__(self) -> None:
+        check_moment(self.start)
+        if self.duration_s is not None and not 0 <= self.duration_s <= LONGEST_S:
+            raise InputError(f"a duration must be 0 to {LONGEST_S} seconds, not {self.duration_s}")
+
+
+def check_moment(moment: datetime) -> None:
+    if not isinstance(moment, datetime) or moment.utcoffset() is None:
+        raise InputError(f"{moment!r} is not a datetime with a time zone; try datetime.now(UTC)")
+    if not EARLIEST <= moment < LATEST:
+        raise InputError(f"{moment:%Y-%m-%d} is outside the years 2000 to 2099; check the date")
