@@ -1,0 +1,57 @@
+"""What the agent decided for a window, and what came of it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+
+class Reason(StrEnum):
+    """Why the reminder was planned as it was."""
+
+    FORECAST = "forecast"
+    USUAL_TIME = "usual_time"
+    WITHHELD = "withheld"  # to see when the person brushes by themselves
+
+
+class Result(StrEnum):
+    SENT = "sent"
+    FAILED = "failed"
+    WITHHELD = "withheld"
+    NOT_DRAWN = "not_drawn"
+    ALREADY_BRUSHED = "already_brushed"
+    ALREADY_REMINDED = "already_reminded"
+    STALE = "stale"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Written once, before anything is sent. Hours count from the start of the window."""
+
+    window: int
+    decided_at: datetime
+    hour: float
+    probability: float
+    draw: float  # the reminder goes out only if this is below the probability
+    reason: Reason
+    model_version: str
+    inputs: dict[str, Any]
+    result: Result | None = None  # None until its time has come
+
+
+@dataclass(frozen=True)
+class Reminder:
+    window: int
+    at: datetime  # the planned time, in the person's zone
+    title: str
+    message: str
+    silent: bool
+
+
+@dataclass(frozen=True)
+class Upcoming:
+    reminder: Reminder
+    probability: float
+    provisional: bool  # its window has not begun, so a brushing before then may move it
+    why: str
+    decision: Decision

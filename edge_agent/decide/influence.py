@@ -1,0 +1,90 @@
+"""Telling a person's own routine from their answer to our reminders.
+
+Someone who brushes when reminded seems to brush ever earlier, and a naive learner chases them to
+the start of the window. Every forecaster learns through this module, so none of them does.
+docs/methods.md gives the reasoning and the measurements.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_agent.arrays import Array, Batch, push_known
+
+ANSWER_H = 20 / 60  # a brushing this soon after a reminder may be an answer to it
+_CHANCE_SHARE, _CERTAIN_SHARE = 0.2, 0.4  # of reminders followed that closely
+_WITHHOLD_SHARE = 0.6
+_WITHHOLD_AFTER = 5  # answers in a row
+_REST = 28  # further answers to wait for when a withheld reminder cost a brushing
+
+
+class Seen(NamedTuple):
+    """What happened in one window."""
+
+    hour: Array  # the first brushing
+    missed: Array
+    reminder_hour: Array  # when one was delivered, or when a withheld one was due
+    withheld: Array
+
+
+class Influence(NamedTuple):
+    """For one kind of window. Times count from the stated time, which differs at weekends."""
+
+    unanswered: Array  # recent brushings that were no quick answer to a reminder
+    unreminded: Array  # recent brushings that no reminder preceded at all
+    answer_share: Array
+    answers_in_a_row: Array
+
+    @classmethod
+    def start(cls, batch: Batch) -> "Influence":
+        return cls(
+            np.zeros((*batch, 15)), np.zeros((*batch, 5)), np.full(batch, 0.35), np.zeros(batch)
+        )
+
+    def withholds(self) -> Array:
+        """Whether to leave the person alone once, to see if their routine has moved later."""
+        return (self.answers_in_a_row >= _WITHHOLD_AFTER) & (self.answer_share > _WITHHOLD_SHARE)
+
+    def anchor(self, usual: Array) -> Array:
+        """Where the person was last seen brushing with no reminder."""
+        return usual + _median(self.unreminded)
+
+    def own_hour(self, seen: Seen, usual: Array) -> Array:
+        """The hour to learn from: an answer is replaced by the person's own later time."""
+        answered = _answered(seen)
+        if not answered.any():
+            return seen.hour
+        # The long run, unless two of the last three were later or all three earlier. Erring late
+        # mends itself, as the person then brushes before the reminder; erring early does not.
+        last = np.sort(self.unanswered[..., -3:])
+        own = usual + np.clip(_median(self.unanswered), last[..., 1], last[..., 2])
+        belief = np.interp(self.answer_share, [_CHANCE_SHARE, _CERTAIN_SHARE], [0, 1])
+        return seen.hour + answered * belief * np.maximum(own - seen.hour, 0)
+
+    def after(self, seen: Seen, usual: Array, tolerance_h: float) -> "Influence":
+        wait = seen.hour - seen.reminder_hour
+        answered = _answered(seen)
+        reminded = (wait > 0) & ~seen.withheld
+        unanswered = np.where(answered, np.nan, seen.hour - usual)
+
+        run = self.answers_in_a_row
+        run = np.where(answered, run + 1, np.where(reminded, np.minimum(run, 0), run))
+        run = np.where(seen.withheld, -_REST * np.isnan(seen.hour), run)
+        # Later than the reminder allowed for: look again at once, as the routine may have moved.
+        run = np.where((wait > tolerance_h) & (run >= 0), _WITHHOLD_AFTER, run)
+        return Influence(
+            push_known(self.unanswered, unanswered),
+            push_known(self.unreminded, np.where(reminded, np.nan, unanswered)),
+            self.answer_share + 0.1 * reminded * (answered - self.answer_share),
+            run,
+        )
+
+
+def _answered(seen: Seen) -> Array:
+    """A withheld reminder counts too: someone who brushes at its time has only learned its time."""
+    wait = seen.hour - seen.reminder_hour
+    return (wait > 0) & (wait <= ANSWER_H)
+
+
+def _median(odd_queue: Array) -> Array:
+    return np.sort(odd_queue)[..., odd_queue.shape[-1] // 2]

@@ -1,0 +1,1 @@
+"""The workshop: cohorts, priors and evaluation. It runs from a checkout and is not installed."""
