@@ -1,0 +1,1 @@
+"""From Bluetooth frames to brushings. Only `radio` touches Bluetooth."""

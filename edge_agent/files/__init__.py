@@ -1,0 +1,1 @@
+"""Reading the files that users supply, as they really save them."""

@@ -1,0 +1,120 @@
+"""Tables of brushings: one person's to import, or a cohort's to replay."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta, tzinfo
+from pathlib import Path
+
+from edge_agent.errors import InputError
+from edge_agent.files.table import Row, read_table
+from edge_agent.files.timestamps import infer_date_order, parse_timestamp
+from edge_agent.routine.brushing import Brushing, check_moment
+
+MOST_BRUSHINGS = 100_000
+MOST_EVENTS = 1_000_000
+MOST_PERSON_YEARS = 2_000
+
+_COLUMNS = {
+    "participant": ("participant", "participantid", "subject", "subjectid", "person", "userid"),
+    "timestamp": ("timestamp", "datetime", "start", "starttime", "time", "date"),
+    "date": ("date",),
+    "duration_s": ("durations", "durationsec", "durationseconds", "seconds", "duration"),
+}
+_TIME_ALONE = re.compile(r"\d{1,2}:\d\d[:.\d]*\s*([ap]\.?m\.?)?", re.IGNORECASE)
+_NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-")
+_CLOCK_SLACK = timedelta(minutes=5)
+
+
+def read_brushings(
+    path: Path,
+    zone: tzinfo,
+    now: datetime,
+    date_order: str | None = None,
+    participant: str | None = None,
+) -> list[Brushing]:
+    """`timestamp` and an optional `duration_s`. A time with no offset is in `zone`."""
+    rows = _read(path, ["timestamp"], MOST_BRUSHINGS, date_order)
+    names = {row.cells.get("participant") for row, _ in rows}
+    if participant is None and len(names) > 1:
+        raise InputError(f"{path} holds {len(names)} people; pick one with --participant")
+    if participant is not None and participant not in names:
+        raise InputError(f"{path} has no participant {participant!r}")
+    brushings = []
+    for row, start in rows:
+        if participant in (None, row.cells.get("participant")):
+            start = start if start.tzinfo else start.replace(tzinfo=zone)
+            with _blaming(path, row, "timestamp"):
+                if start > now + _CLOCK_SLACK:
+                    raise ValueError("is in the future; check the date and this device's clock")
+            with _blaming(path, row, "duration_s"):
+                brushings.append(Brushing(start, _seconds(row.cells.get("duration_s", ""))))
+    return brushings
+
+
+def read_cohort(
+    path: Path, zone: tzinfo | None = None, date_order: str | None = None
+) -> dict[str, list[datetime]]:
+    """Each participant's wall-clock times, in order and without repeats.
+
+    A time with an offset is moved to `zone` if there is one, and otherwise read as written.
+    """
+    rows = _read(path, ["participant", "timestamp"], MOST_EVENTS, date_order)
+    if zone is None and all(moment.utcoffset() == timedelta() for _, moment in rows):
+        raise InputError(f"{path} is in UTC, and windows follow local time; pass --timezone ZONE")
+    people = defaultdict(set)
+    for row, moment in rows:
+        if not row.cells["participant"]:
+            raise InputError(f"{path}, line {row.line}: the participant is empty")
+        local = moment.astimezone(zone) if zone and moment.tzinfo else moment
+        people[row.cells["participant"]].add(local.replace(tzinfo=None))
+    years = sum((max(times) - min(times)).days for times in people.values()) / 365
+    if years > MOST_PERSON_YEARS:
+        raise InputError(
+            f"{path} spans {years:,.0f} person-years, over the limit of {MOST_PERSON_YEARS:,}; "
+            "check its dates, or split it"
+        )
+    return {name: sorted(people[name]) for name in sorted(people)}
+
+
+def _read(
+    path: Path, required: Sequence[str], most_rows: int, date_order: str | None
+) -> list[tuple[Row, datetime]]:
+    rows = list(read_table(path, _COLUMNS, required, most_rows))
+    if not rows:
+        raise InputError(f"{path} has a header but no rows")
+    for _, cells in rows:
+        if cells.get("date") and _TIME_ALONE.fullmatch(cells["timestamp"]):
+            cells["timestamp"] = f"{cells['date']} {cells['timestamp']}"
+    date_order = date_order or infer_date_order(row.cells["timestamp"] for row in rows)
+    timed = []
+    for row in rows:
+        with _blaming(path, row, "timestamp"):
+            moment = parse_timestamp(row.cells["timestamp"], date_order)
+            check_moment(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+        timed.append((row, moment))
+    return timed
+
+
+def _seconds(text: str) -> float | None:
+    if text.lower() in _NO_VALUE:
+        return None
+    if clock := re.fullmatch(r"(?:(\d+):)?(\d+):([0-5]\d)", text):
+        return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + int(clock[3])
+    if re.fullmatch(r"[1-9],\d{3}", text):
+        raise ValueError("could have a decimal comma or a thousands comma; write it without")
+    if number := re.fullmatch(r"\+?(\d+(?:[.,]\d*)?(?:e[+-]?\d+)?)\s*(?:s|sec)?", text.lower()):
+        return float(number[1].replace(",", "."))
+    raise ValueError("is not a number of seconds, such as 120")
+
+
+@contextmanager
+def _blaming(path: Path, row: Row, column: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        value = row.cells[column][:60]
+        raise InputError(f"{path}, line {row.line}: {column} {value!r} {error}") from None
+    except InputError as error:
+        raise InputError(f"{path}, line {row.line}: {error}") from None

@@ -1,0 +1,106 @@
+"""CSV in and out. Every command that takes a table reads it here."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from edge_agent.errors import InputError
+from edge_agent.files.text import open_text
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN_LINES = 100
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: dict[str, str]
+
+
+class _Header(NamedTuple):
+    line: int
+    separator: str
+    titles: list[str]
+
+
+def read_table(
+    path: Path, columns: Mapping[str, Sequence[str]], required: Sequence[str], most_rows: int
+) -> Iterator[Row]:
+    """The rows under the header. `columns` gives each column's accepted titles, best first."""
+    with open_text(path) as text:
+        head = list(islice(text, _HEADER_WITHIN_LINES))
+        try:
+            header = _find_header(path, head, columns, required)
+            places = _places(path, header.titles, columns)
+            lines = chain(head[header.line :], text)
+            # Without `strict`, a quote that is never closed swallows the rest of the file.
+            reader = csv.reader(
+                lines, delimiter=header.separator, skipinitialspace=True, strict=True
+            )
+            for count, cells in enumerate(_data_rows(reader, header.titles), start=1):
+                line = header.line + reader.line_num
+                if count > most_rows:
+                    raise InputError(f"{path} is over the limit of {most_rows:,} rows; split it")
+                if any(cells[len(header.titles) :]):
+                    raise InputError(
+                        f"{path}, line {line}: more cells than the header has; "
+                        f"put quotes around a value that holds {header.separator!r}"
+                    )
+                cells += [""] * (len(header.titles) - len(cells))
+                yield Row(line, {name: cells[place] for name, place in places.items()})
+        except csv.Error as error:
+            raise InputError(
+                f"{path} is not a valid CSV table ({error}); check its quotes"
+            ) from None
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+    path.touch(mode=0o600)
+    with path.open("w", encoding="utf-8", newline="") as text:
+        csv.writer(text, lineterminator="\n").writerows(
+            map(inert, row) for row in chain([header], rows)
+        )
+
+
+def _title(cell: str) -> str:
+    """Letter case, spaces and punctuation make no difference to a title."""
+    return re.sub(r"[\W_]+", "", cell.lower())
+
+
+def _find_header(
+    path: Path, head: list[str], columns: Mapping[str, Sequence[str]], required: Sequence[str]
+) -> _Header:
+    for number, line in enumerate(head, start=1):
+        for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
+            titles = [_title(cell) for cell in next(csv.reader([line], delimiter=separator), [])]
+            if all(set(columns[name]) & set(titles) for name in required):
+                return _Header(number, separator, titles)
+    raise InputError(f"{path} needs a header row with: {', '.join(required)}")
+
+
+def _places(path: Path, titles: list[str], columns: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    places = {}
+    for name, accepted in columns.items():
+        if title := next((title for title in accepted if title in titles), None):
+            if titles.count(title) > 1:
+                raise InputError(f"{path} has two columns called {title}; rename one")
+            places[name] = titles.index(title)
+    return places
+
+
+def _data_rows(rows: Iterable[list[str]], titles: list[str]) -> Iterator[list[str]]:
+    """Leaves out empty rows, comments, and the header where two files were joined."""
+    for row in rows:
+        cells = [cell.strip() for cell in row]
+        is_comment = cells and cells[0].startswith("#") and not any(cells[1:])
+        is_header = cells and _title(cells[0]) == titles[0] and [*map(_title, cells)] == titles
+        if any(cells) and not is_comment and not is_header:
+            yield cells

@@ -1,0 +1,23 @@
+"""Opening a user's text file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from edge_agent.errors import InputError
+
+LARGEST_MB = 100
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    try:
+        if path.stat().st_size > LARGEST_MB * 1e6:
+            raise InputError(f"{path} is over the limit of {LARGEST_MB} MB; split it")
+        with path.open(encoding="utf-8-sig", newline="") as text:
+            yield text
+    except UnicodeDecodeError:
+        raise InputError(f'{path} is not UTF-8 text; save it as "CSV UTF-8" or UTF-8') from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None

@@ -1,0 +1,69 @@
+"""Dates and times as people and spreadsheets spell them. What is ambiguous is refused."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+
+_NUMERIC_DATE = re.compile(r"(\d{1,2})([./-])\s?(\d{1,2})\2\s?(\d{4}|\d\d)(?!\d)")
+_CLOCK_TIME = re.compile(r"\d:\d\d|T\d{4}|\d\s*[ap]\.?m", re.IGNORECASE)
+_UNIX_TIME = re.compile(r"\d{9,10}(\.\d*)?|(?P<milliseconds>\d{12,13})")
+_NAMED_OFFSET = re.compile(r"(?:UTC|GMT)(?=[+-])", re.IGNORECASE)
+_STAND_INS = datetime(1904, 1, 1), datetime(1908, 3, 3)
+
+
+def infer_date_order(texts: Iterable[str]) -> str | None:
+    """Either dmy or mdy, if the file's own dates show which, and agree."""
+    orders = set()
+    for match in filter(None, map(_NUMERIC_DATE.match, texts)):
+        if int(match[3]) > 12:
+            orders.add("mdy")
+        elif int(match[1]) > 12 or match[2] == ".":
+            orders.add("dmy")
+    return orders.pop() if len(orders) == 1 else None
+
+
+def parse_timestamp(text: str, date_order: str | None) -> datetime:
+    """Naive unless the text has an offset. A `ValueError` says what is wrong with it."""
+    if unix := _UNIX_TIME.fullmatch(text):
+        return datetime.fromtimestamp(float(text) / (1000 if unix["milliseconds"] else 1), UTC)
+    if not _CLOCK_TIME.search(text):
+        raise ValueError("has no time of day; write it like 2025-03-14 22:05")
+    if numeric := _NUMERIC_DATE.match(text):
+        text = _iso_date(numeric, date_order) + text[numeric.end() :]
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    return _parse_words(text)
+
+
+def _iso_date(match: re.Match[str], date_order: str | None) -> str:
+    first, separator, second, year = match.groups()
+    if len(year) == 2 and separator == "-":
+        raise ValueError("could have its year first or last; write the year with four digits")
+    if date_order is None and int(first) != int(second):
+        raise ValueError("could be day/month or month/day; pass --date-order dmy or mdy")
+    day, month = (second, first) if date_order == "mdy" else (first, second)
+    if int(month) > 12:
+        raise ValueError(f"has no month {month}; check --date-order")
+    return f"{int(year) + 2000 * (len(year) == 2)}-{month:0>2}-{day:0>2}"
+
+
+def _parse_words(text: str) -> datetime:
+    from dateutil import parser
+
+    def offset_only(name: str | None, offset: int | None) -> int | None:
+        if name and offset is None:
+            raise LookupError(name)
+        return offset
+
+    text = _NAMED_OFFSET.sub("", text)  # dateutil reads GMT+1 as an hour behind
+    try:
+        # dateutil fills in what is missing, so a full date is one that no default changes.
+        first, second = (parser.parse(text, default=day, tzinfos=offset_only) for day in _STAND_INS)
+    except LookupError as error:
+        raise ValueError(f"has the zone {error}, which is ambiguous; use an offset") from None
+    except (ValueError, OverflowError):
+        raise ValueError("is not a date and time; write it like 2025-03-14 22:05") from None
+    if first != second:
+        raise ValueError("has no full date; write it like 2025-03-14 22:05")
+    return first
