@@ -1,0 +1,68 @@
+"""Ten weeks of a simulated person and brush, heard by the real agent."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_agent.agent import Agent
+from edge_agent.arrays import Array
+from edge_agent.config import Config
+from edge_agent.routine.windows import WEEK, instant, is_evening, is_weekend, locate
+
+WEEKS = 10
+CONFIG = Config("UTC", morning="07:30", evening="22:30")
+FIXED_LEAD_H = CONFIG.tolerance_h / 2  # ideal for as long as the person keeps their stated time
+_FIRST = locate(datetime(2025, 1, 6, 4))[0]
+_ADDRESS = "SIMULATED"
+
+
+class Demo(NamedTuple):
+    """Hours since each window began, with a row for each week."""
+
+    brushed: Array
+    fixed: Array
+    learned: Array
+
+
+def run_demo(seed: int = 0) -> Demo:
+    rng = np.random.default_rng(seed)
+    windows = _FIRST + np.arange(WEEKS * WEEK)
+    stated = np.array([CONFIG.usual_hour(window) for window in windows.tolist()])
+    # From the third week to the seventh, a new job pulls the whole day earlier.
+    progress = np.interp(windows - _FIRST, [2 * WEEK, 7 * WEEK], [0, 1])
+    hours = stated - progress * np.where(is_evening(windows), 2.0, 1.5)
+    hours += 0.4 * is_weekend(windows) + rng.normal(0, 0.35, len(windows))
+    skipped = rng.random(len(windows)) < 0.07
+
+    with Agent(CONFIG, seed=seed) as agent:
+        agent.enrol(_ADDRESS)
+        now = instant(_FIRST, 0, UTC)
+        for window, hour, skip in zip(windows.tolist(), hours, skipped, strict=True):
+            stop = instant(window + 1, 0, UTC)
+            frames = [] if skip else _frames(instant(window, hour, UTC), rng.integers(90, 150))
+            for at, payload in frames:
+                now = _tick_until(agent, now, at)
+                agent.hear(_ADDRESS, payload, at)
+            now = _tick_until(agent, now, stop)
+            agent.listened(instant(window, 0, UTC), stop)
+        brushed = np.array([row.first_hour for row in agent.windows()[: len(windows)]], float)
+        learned = np.array([decision.hour for decision in agent.decisions()])
+    return Demo(
+        *(hours.reshape(WEEKS, WEEK) for hours in (brushed, stated - FIXED_LEAD_H, learned))
+    )
+
+
+def _tick_until(agent: Agent, now: datetime, stop: datetime) -> datetime:
+    while (wake := agent.next_wake(now)) < stop:
+        agent.tick(now := wake)
+    return stop
+
+
+def _frames(start: datetime, duration_s: np.integer) -> Iterator[tuple[datetime, bytes]]:
+    """An Oral-B iO as Linux hears it: a frame every ten seconds, then the stop."""
+    for timer_s in [*range(3, duration_s, 10), int(duration_s)]:
+        state = 2 if timer_s == duration_s else 3
+        payload = bytes([6, 50, 107, state, 0x72, *divmod(timer_s, 60), 0, 1, 0, 4])
+        yield start + timedelta(seconds=timer_s), payload

@@ -1,0 +1,67 @@
+"""Runs the real agent over recorded times, as if its reminders had been delivered."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edge_agent.agent import Agent
+from edge_agent.arrays import Array
+from edge_agent.config import Config
+from edge_agent.decide.decision import Result
+from edge_agent.routine.coverage import is_covered, percent_of, scored_windows
+from edge_agent.routine.history import History
+from edge_agent.routine.windows import WEEK, instant, locate, wall_time
+
+
+class Replay(NamedTuple):
+    """One person's windows, in order."""
+
+    history: History
+    planned: Array
+    sent: Array
+    tolerance_h: float
+
+    @property
+    def coverage(self) -> float:
+        """In percent, by planned time. NaN for a person with too few scored windows."""
+        brushings = self.history.brushings
+        covered = is_covered(brushings, self.planned, self.tolerance_h)
+        return float(percent_of(covered, scored_windows(brushings)))
+
+
+def replay(times: Sequence[datetime], **settings: Any) -> Replay:
+    """`times` are one person's, on the wall clock and in order. `settings` are `Config`'s."""
+    history = History.of(times)
+    first = history.first_window
+    # UTC stands in for the wall clock, which a recording gives without its zone.
+    now, stop = (instant(window, 0, UTC) for window in (first, first + len(history.brushings)))
+    to_come = deque(time.replace(tzinfo=UTC) for time in times)
+    config = Config("UTC", **_stated_times(history, known=0), **settings)
+    with Agent(config, seed=0) as agent:
+        agent.listened(now, stop)
+        while now < stop:
+            while to_come and to_come[0] <= now:
+                agent.add_brushing(to_come.popleft())
+            known, hour = locate(now)
+            if hour == 0 and known - first <= WEEK:
+                stated = replace(config, **_stated_times(history, known - first))
+                if stated != agent.config:
+                    agent.configure(stated)
+            agent.tick(now)
+            now = agent.next_wake(now)
+        decisions = agent.decisions()
+    planned = np.array([decision.hour for decision in decisions])
+    sent = np.array([decision.result is Result.SENT for decision in decisions])
+    return Replay(history, planned, sent, config.tolerance_h)
+
+
+def _stated_times(history: History, known: int) -> dict[str, Any]:
+    morning, evening = history.usual_hours(known)
+    return {
+        "morning": f"{wall_time(0, morning):%H:%M}",
+        "evening": f"{wall_time(1, evening):%H:%M}",
+    }
