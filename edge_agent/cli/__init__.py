@@ -1,0 +1,37 @@
+"""The `edge-agent` command. Each subcommand imports what it needs, so that `--help` is instant."""
+
+from pathlib import Path
+
+import click
+
+from edge_agent.cli.brush import capture, decode, pair
+from edge_agent.cli.common import OneLineErrors
+from edge_agent.cli.demo import demo
+from edge_agent.cli.init import init
+from edge_agent.cli.person import import_, log, run, status
+from edge_agent.cli.replay import replay
+from edge_agent.home import Home
+
+
+@click.group(
+    cls=OneLineErrors,
+    commands=[demo, init, pair, run, status, log, import_, capture, decode, replay],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.option(
+    "--home",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="~/.edge-agent",
+    envvar="EDGE_AGENT_HOME",
+    show_default=True,
+    show_envvar=True,
+    help="The folder with the config and the database.",
+)
+@click.version_option(package_name="toothbrush-edge-agent")
+@click.pass_context
+def main(context: click.Context, home: Path) -> None:
+    """Hears a toothbrush, learns its person's routine and reminds them in time, offline.
+
+    Try `demo` first. Then: `init`, `pair`, `run`.
+    """
+    context.obj = Home(home)

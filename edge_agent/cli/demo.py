@@ -1,0 +1,70 @@
+"""`demo`: the point of the product, on one screen."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from edge_agent.cli.common import echo_json, json_option
+from edge_agent.routine.windows import wall_time
+
+if TYPE_CHECKING:
+    from edge_agent.arrays import Array
+
+_FIRST_H, _LAST_H, _CELLS_PER_H = 3, 8, 8  # the chart runs from 19:00 to midnight
+_WIDTH = (_LAST_H - _FIRST_H) * _CELLS_PER_H + 1
+
+
+@click.command()
+@click.option("--seed", type=click.IntRange(0), default=0, help="Another simulated person.")
+@json_option
+def demo(seed: int, as_json: bool) -> None:
+    """Watch the agent follow a simulated person for ten weeks."""
+    import numpy as np
+
+    from edge_agent.demo import CONFIG, run_demo
+    from edge_agent.routine.coverage import is_covered
+
+    brushed, fixed, learned = run_demo(seed)
+    total = (~np.isnan(brushed)).sum(1)
+    fixed_hits, hits = (
+        is_covered(brushed[..., None], planned, CONFIG.tolerance_h).sum(1)
+        for planned in (fixed, learned)
+    )
+    if as_json:
+        columns = {"brushings": total, "fixed_covered": fixed_hits, "agent_covered": hits}
+        return echo_json({"simulated": True} | {key: row.tolist() for key, row in columns.items()})
+
+    click.echo(
+        f"A simulated person says that they brush at {CONFIG.morning} and {CONFIG.evening}.\n"
+        "Then a new job pulls their day earlier. The agent hears only their brush.\n\n"
+        "Evenings:  o a brushing   F a fixed reminder   A the agent's (week's median)\n"
+    )
+    ruler = "".join(
+        f"{wall_time(1, h):%H:%M}".ljust(_CELLS_PER_H) for h in range(_FIRST_H, _LAST_H)
+    )
+    click.echo(f"{'':9}{'':{_WIDTH}}  reminded in time")
+    click.echo(f"{'':9}{ruler:{_WIDTH}}    fixed    agent")
+    for week in range(len(total)):
+        chart = _chart(brushed[week, 1::2], fixed[week, 1], float(np.median(learned[week, 1::2])))
+        scores = (f"{column[week]}/{total[week]}" for column in (fixed_hits, hits))
+        click.echo(f"week {week + 1:2}  {chart}{''.join(f'{score:>9}' for score in scores)}")
+    click.echo(
+        f"\nA reminder is in time if the brushing follows within {CONFIG.tolerance_h:g} hours. "
+        f"Over mornings and\nevenings: fixed {fixed_hits.sum() / total.sum():.0%}, "
+        f"agent {hits.sum() / total.sum():.0%}. "
+        "This is simulated; no real person was measured.\n\n"
+        "With a real brush: edge-agent init, edge-agent pair, edge-agent run."
+    )
+
+
+def _chart(brushed: "Array", fixed: float, learned: float) -> str:
+    marks = [(hour, "o") for hour in brushed]
+    marks += [
+        (fixed, click.style("F", fg="red")),
+        (learned, click.style("A", fg="green", bold=True)),
+    ]
+    cells = [" "] * _WIDTH
+    for hour, mark in marks:
+        if _FIRST_H <= hour <= _LAST_H:
+            cells[round((hour - _FIRST_H) * _CELLS_PER_H)] = mark
+    return "".join(cells)

@@ -1,0 +1,53 @@
+"""`init`: setting a person up."""
+
+import sys
+from typing import Any
+
+import click
+
+from edge_agent.cli.common import open_agent
+from edge_agent.config import FORECASTERS, REQUIRED, TIMINGS, check_setting
+from edge_agent.errors import ConfigError
+from edge_agent.home import Home
+
+_QUESTIONS = {
+    "timezone": "Time zone, such as Europe/London",
+    "morning": "Usual morning brushing time (HH:MM)",
+    "evening": "Usual evening brushing time (HH:MM)",
+}
+_TRIAL_PROBABILITY = 0.5
+
+
+@click.command()
+@click.option("--timezone", metavar="ZONE", help="Such as Europe/London.")
+@click.option("--morning", metavar="HH:MM", help="The usual morning brushing time.")
+@click.option("--evening", metavar="HH:MM", help="The usual evening brushing time.")
+@click.option("--weekend-morning", metavar="HH:MM", help="For Saturday and Sunday.")
+@click.option("--weekend-evening", metavar="HH:MM", help="For Friday and Saturday.")
+@click.option("--tolerance", "tolerance_h", metavar="H", help="How early a reminder still counts.")
+@click.option("--forecaster", metavar="|".join(FORECASTERS))
+@click.option("--timing", metavar="|".join(TIMINGS))
+@click.option("--notify-command", metavar="COMMAND", help="Run this for each reminder.")
+@click.option("--trial/--no-trial", default=None, help="Send each reminder with probability 0.5.")
+@click.pass_obj
+def init(home: Home, /, trial: bool | None, **options: Any) -> None:
+    """Set a person up, or change their settings. The log is kept."""
+    changes = {name: value for name, value in options.items() if value is not None}
+    if trial is not None:
+        changes["probability"] = _TRIAL_PROBABILITY if trial else 1
+    missing = [name for name in REQUIRED if name not in {**home.settings(), **changes}]
+    if missing and not sys.stdin.isatty():
+        raise ConfigError(f"init needs {' and '.join(f'--{name}' for name in missing)}")
+    home.configure(changes | {name: _ask(name) for name in missing})
+    with open_agent(home) as agent:
+        click.echo(f"Saved {home.config_path}.")
+        if not agent.brushes():
+            click.echo("Next: `edge-agent pair`, then `edge-agent run`.")
+
+
+def _ask(name: str) -> str:
+    while True:
+        try:
+            return check_setting(name, click.prompt(_QUESTIONS[name]))
+        except ConfigError as error:
+            click.echo(error, err=True)

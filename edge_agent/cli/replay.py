@@ -1,0 +1,104 @@
+"""`replay`: what the agent would have done for a recorded cohort."""
+
+import math
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
+
+import click
+
+from edge_agent.cli.common import (
+    FILE,
+    count,
+    date_order_option,
+    echo_json,
+    json_option,
+    timezone_option,
+)
+from edge_agent.config import FORECASTERS, TIMINGS, Config, check_setting
+from edge_agent.errors import InputError
+from edge_agent.routine.windows import wall_time
+
+if TYPE_CHECKING:
+    from edge_agent.replay import Replay
+
+
+@click.command()
+@click.argument("events", type=FILE)
+@click.option("--tolerance", "tolerance_h", default=Config.tolerance_h, show_default=True)
+@click.option("--forecaster", metavar="|".join(FORECASTERS), default=Config.forecaster)
+@click.option("--timing", metavar="|".join(TIMINGS), default=Config.timing)
+@click.option("--alpha", type=float, help="Fix alpha, for mean-sigma.")
+@click.option("--offset", "offset_h", type=float, help="Fix the offset in hours, for the others.")
+@timezone_option
+@date_order_option
+@click.option("--out", type=FILE, help="Write every planned reminder to this CSV.")
+@json_option
+def replay(
+    events: Path,
+    timezone: str | None,
+    date_order: str | None,
+    out: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Run the agent over participant,timestamp rows, and print its coverage."""
+    from edge_agent import replay as library
+    from edge_agent.files.events import read_cohort
+    from edge_agent.files.table import write_table
+
+    settings = {
+        key: check_setting(key, value) for key, value in options.items() if value is not None
+    }
+    zone = ZoneInfo(check_setting("timezone", timezone)) if timezone else None
+    people = read_cohort(events, zone, date_order)
+    if out and (not out.parent.is_dir() or (out.exists() and out.samefile(events))):
+        raise InputError(f"--out must be in a folder that exists, and not the input: {out}")
+    with click.progressbar(people.items(), file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
+        replays = {name: library.replay(times, **settings) for name, times in bar}
+    if out:
+        write_table(out, ["participant", "window_start", "planned_at", "sent"], _plan(replays))
+    summary = settings | _summary(replays)
+    return echo_json(summary) if as_json else _print(summary)
+
+
+def _plan(replays: Mapping[str, "Replay"]) -> Iterator[list[object]]:
+    for name, person in replays.items():
+        rows = zip(person.planned.tolist(), person.sent.tolist(), strict=True)
+        for window, (hour, sent) in enumerate(rows, start=person.history.first_window):
+            times = wall_time(window), wall_time(window, hour)
+            yield [name, *(time.isoformat() for time in times), int(sent)]
+
+
+def _summary(replays: Mapping[str, "Replay"]) -> dict[str, Any]:
+    from statistics import fmean, stdev
+
+    scores = [score for person in replays.values() if not math.isnan(score := person.coverage)]
+    return {
+        "coverage": fmean(scores) if scores else None,
+        "sd": stdev(scores) if len(scores) > 1 else None,
+        "people": len(replays),
+        "people_scored": len(scores),
+        "windows": sum(len(person.sent) for person in replays.values()),
+        "sent": sum(int(person.sent.sum()) for person in replays.values()),
+    }
+
+
+def _print(summary: Mapping[str, Any]) -> None:
+    click.echo(
+        f"{summary['timing']} with {summary['forecaster']}: "
+        f"{count(summary['sent'], 'reminder')} sent in {count(summary['windows'], 'window')}."
+    )
+    if summary["coverage"] is not None:
+        spread = "" if summary["sd"] is None else f" (SD {summary['sd']:.1f})"
+        click.echo(
+            f"Coverage within {summary['tolerance_h']:g} h: {summary['coverage']:.1f}%{spread}, "
+            f"the mean of {count(summary['people_scored'], 'participant')}."
+        )
+    if unscored := summary["people"] - summary["people_scored"]:
+        click.echo(
+            f"No coverage for {count(unscored, 'participant')} with fewer than 10 brushed "
+            "windows after their first week."
+        )

@@ -1,0 +1,1 @@
+"""The daemon: the radio, the scheduler and the notifiers around an `Agent`."""
