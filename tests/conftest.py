@@ -1,0 +1,63 @@
+import json
+import os
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from edge_agent.cli import main
+from tests.fake_bluez import FakeBlueZ, private_bus
+from tests.helpers import need_program
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path):
+    """No test can reach the real system bus or the real home folder."""
+    monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
+    monkeypatch.setenv("EDGE_AGENT_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+class Cli:
+    def __call__(self, *args):
+        result = self._invoke(args)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    def json(self, *args):
+        return json.loads(self(*args, "--json"))
+
+    def refused(self, *args):
+        result = self._invoke(args)
+        assert result.exit_code != 0, result.output
+        [line] = result.stderr.splitlines()
+        return line
+
+    def _invoke(self, args):
+        return CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False)
+
+
+@pytest.fixture
+def cli():
+    return Cli()
+
+
+@pytest.fixture
+def person(cli):
+    cli("init", "--timezone", "Europe/London", "--morning", "07:30", "--evening", "22:00")
+
+
+@pytest.fixture
+def bluez(monkeypatch):
+    need_program("dbus-daemon")
+    with private_bus() as address, FakeBlueZ(address) as fake:
+        monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", address)
+        yield fake

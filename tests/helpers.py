@@ -1,0 +1,59 @@
+import os
+import shutil
+import time
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from edge_agent import Config
+
+ROOT = Path(__file__).parent.parent
+MINE, NEIGHBOURS = "AA:BB:CC:00:00:01", "AA:BB:CC:00:00:02"
+IDLE, RUNNING, MENU, PAUSED, SUMMARY = 2, 3, 8, 9, 10
+CHARGER = bytes([2, 0xA2, *range(12)])
+
+
+def frame(state, timer_s, *, flags=0x32, mode=0, protocol=8):
+    payload = bytes([protocol, 54, 82, state, flags, *divmod(timer_s, 60), mode, 1, 0, 4])
+    return payload[:9] if protocol == 1 else payload
+
+
+def config(**settings):
+    return Config(
+        **{"timezone": "Europe/London", "morning": "07:30", "evening": "22:00"} | settings
+    )
+
+
+def local(text, zone="Europe/London"):
+    return datetime.fromisoformat(text).replace(tzinfo=ZoneInfo(zone))
+
+
+def run_until(agent, now, stop):
+    """Ticks as a host would. Returns each reminder with the time it went out."""
+    sent = []
+    while now.timestamp() <= stop.timestamp():
+        sent += [(now, reminder) for reminder in agent.tick(now)]
+        now = agent.next_wake(now)
+    return sent
+
+
+def real_data(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"the real data {name} is not beside this checkout")
+    return path
+
+
+def need_program(name):
+    if not shutil.which(name):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
