@@ -48,9 +48,9 @@ def test_importing_twice_is_harmless_and_can_fill_in_a_duration(cli, file):
     [
         ("03/04/2025 07:30,120", "--date-order"),
         ("25-03-04 07:30,120", "four digits"),
-        ("2025-03-04,120", "no time of day"),
-        ("2025-03-04 07.30,120", "no time of day"),
-        ("45720.3125,120", "no time of day"),
+        ("2025-03-04,120", "time of day"),
+        ("2025-03-04 07.30,120", "time of day"),
+        ("45720.3125,120", "day number"),
         ("07:30,120", "no full date"),
         ("2025-02-30 07:30,120", "not a date"),
         ("2025-03-04 07:30 CST,120", "zone CST"),
@@ -59,7 +59,7 @@ def test_importing_twice_is_harmless_and_can_fill_in_a_duration(cli, file):
         ("2025-03-04 07:30,-3", "seconds"),
         ("2025-03-04 07:30,120000", "duration"),
         ("2025-03-04 07:30,95,5", "more cells"),
-        (",120", "timestamp"),
+        (",120", "is empty"),
     ],
 )
 def test_one_bad_row_is_named_and_nothing_is_added(cli, file, row, cause):
@@ -75,6 +75,7 @@ def test_one_bad_row_is_named_and_nothing_is_added(cli, file, row, cause):
         ("", "utf-8", "header"),
         ("when\n2025-03-04 07:30", "utf-8", "header"),
         ("timestamp\n", "utf-8", "no rows"),
+        ("timestamp,Duration (min)\n2025-03-04 07:30,2", "utf-8", "in seconds"),
         ("timestamp\n2025-03-04 07:30", "utf-16", "UTF-8"),
         ('timestamp,note\n2025-03-04 07:30,"a\n2025-03-05 07:30,b', "utf-8", "quotes"),
         ("timestamp,Timestamp\n2025-03-04 07:30,2025-03-05 07:30", "utf-8", "two columns"),

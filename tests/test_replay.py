@@ -81,6 +81,8 @@ def test_mistakes_are_refused_before_any_work(cli, tmp_path):
     assert "tolerance" in cli.refused("replay", events, "--tolerance", -1)
     assert "mean-sigma" in cli.refused("replay", events, "--timing", "soon")
     assert "not the input" in cli.refused("replay", events, "--out", events)
+    crowded = [datetime(2025, 3, 1, 8, minute) for minute in range(60)]
+    assert "limit" in cli.refused("replay", write_events(events, {"a": crowded}))
     century = [datetime(2000, 1, 2), datetime(2099, 1, 1)]
     assert "limit" in cli.refused("replay", write_events(events, dict.fromkeys(range(30), century)))
 

@@ -11,16 +11,19 @@ from edge_agent.errors import InputError
 from edge_agent.files.table import Row, read_table
 from edge_agent.files.timestamps import infer_date_order, parse_timestamp
 from edge_agent.routine.brushing import Brushing, check_moment
+from edge_agent.routine.windows import WINDOW_H
 
 MOST_BRUSHINGS = 100_000
 MOST_EVENTS = 1_000_000
 MOST_PERSON_YEARS = 2_000
+MOST_IN_A_WINDOW = 50
 
 _COLUMNS = {
     "participant": ("participant", "participantid", "subject", "subjectid", "person", "userid"),
     "timestamp": ("timestamp", "datetime", "start", "starttime", "time", "date"),
     "date": ("date",),
     "duration_s": ("durations", "durationsec", "durationseconds", "seconds", "duration"),
+    "other_unit": ("durationmin", "durationmins", "durationminutes", "minutes", "durationms"),
 }
 _TIME_ALONE = re.compile(r"\d{1,2}:\d\d[:.\d]*\s*([ap]\.?m\.?)?", re.IGNORECASE)
 _NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-")
@@ -36,6 +39,8 @@ def read_brushings(
 ) -> list[Brushing]:
     """`timestamp` and an optional `duration_s`. A time with no offset is in `zone`."""
     rows = _read(path, ["timestamp"], MOST_BRUSHINGS, date_order)
+    if "other_unit" in rows[0][0].cells and "duration_s" not in rows[0][0].cells:
+        raise InputError(f"{path}: give the durations in seconds, in a column called duration_s")
     names = {row.cells.get("participant") for row, _ in rows}
     if participant is None and len(names) > 1:
         raise InputError(f"{path} holds {len(names)} people; pick one with --participant")
@@ -75,7 +80,15 @@ def read_cohort(
             f"{path} spans {years:,.0f} person-years, over the limit of {MOST_PERSON_YEARS:,}; "
             "check its dates, or split it"
         )
-    return {name: sorted(people[name]) for name in sorted(people)}
+    cohort = {name: sorted(people[name]) for name in sorted(people)}
+    for name, times in cohort.items():
+        for first, last in zip(times, times[MOST_IN_A_WINDOW:], strict=False):
+            if last - first < timedelta(hours=WINDOW_H):
+                raise InputError(
+                    f"{path}: {name!r} is over the limit of {MOST_IN_A_WINDOW} rows in "
+                    f"{WINDOW_H} hours, from {first}; give one row for each brushing"
+                )
+    return cohort
 
 
 def _read(

@@ -27,8 +27,12 @@ def parse_timestamp(text: str, date_order: str | None) -> datetime:
     """Naive unless the text has an offset. A `ValueError` says what is wrong with it."""
     if unix := _UNIX_TIME.fullmatch(text):
         return datetime.fromtimestamp(float(text) / (1000 if unix["milliseconds"] else 1), UTC)
+    if not text:
+        raise ValueError("is empty; fill it in or delete the row")
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+        raise ValueError("is a spreadsheet's day number; format the column as date and time")
     if not _CLOCK_TIME.search(text):
-        raise ValueError("has no time of day; write it like 2025-03-14 22:05")
+        raise ValueError("is not a date with a time of day; write it like 2025-03-14 22:05")
     if numeric := _NUMERIC_DATE.match(text):
         text = _iso_date(numeric, date_order) + text[numeric.end() :]
     with suppress(ValueError):
