@@ -67,6 +67,10 @@ def test_late_frames_do_not_restart_the_count(late):
     assert durations(story) == [120]
 
 
+def test_a_late_frame_in_the_first_seconds_does_not_split_it():
+    assert durations([*run(0.9, 0, 8), (9, RUNNING, 3), *run(4, 9, 120)]) == [120]
+
+
 def test_a_late_frame_of_the_last_brushing_does_not_lengthen_the_next():
     assert durations([*run(0, 0, 120), *run(130, 0, 9), (139, IDLE, 120), *run(130, 10, 30)]) == [
         120,
@@ -127,9 +131,7 @@ def test_the_mode_is_the_one_used_longest_and_not_the_summary_screens():
     assert (brushing.mode, brushing.raw_mode) == ("intense", 4)
 
 
-@given(st.integers(0, 10**6), st.sampled_from([0, 0.5, 0.9]))
-def test_any_day_of_brushings_survives_loss_repeats_and_delay(seed, loss):
-    rng = random.Random(seed)
+def a_day_heard_badly(rng, loss):
     story, totals, t = [], [], 0
     for _ in range(rng.randint(1, 4)):
         total = rng.randint(40, 200)
@@ -145,7 +147,14 @@ def test_any_day_of_brushings_survives_loss_repeats_and_delay(seed, loss):
         story += [(t + 1, IDLE, total), (t + 5, IDLE, total), (t + 30, IDLE, 0)]
         totals.append(total)
         t += rng.choice([60, 600, 40000])
-    assert durations(sorted(story)) == totals
+    return sorted(story), totals
+
+
+@pytest.mark.parametrize("loss", [0, 0.5, 0.9])
+def test_any_day_of_brushings_survives_loss_repeats_and_delay(loss):
+    for seed in range(300):
+        story, totals = a_day_heard_badly(random.Random(seed), loss)
+        assert durations(story) == totals, seed
 
 
 @given(st.lists(st.tuples(st.floats(-100, 500), st.binary(min_size=11, max_size=11)), max_size=30))

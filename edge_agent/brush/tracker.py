@@ -34,6 +34,17 @@ class _Count:
         """How long the motor must have rested, if this count is to show `timer_s` now."""
         return at - self.shown_at - (timer_s - self.timer_s)
 
+    def could_be_over(self, timer_s: int, at: float) -> bool:
+        """Whether a new count has had time to reach `timer_s`, or the clock went back."""
+        return at - timer_s >= self.moved_at - _LAG_S or at < self.moved_at - _LONGEST_HOLD_S
+
+    def goes_on_to(self, timer_s: int, at: float) -> bool:
+        recent = self.pause_before(timer_s, at) <= PAUSE_S and at > self.moved_at - _LONGEST_HOLD_S
+        if timer_s == self.timer_s:
+            # A timer lingers for hours, but an old knock must not lend its start to a brushing.
+            return recent or timer_s >= SHORTEST_S
+        return timer_s > self.timer_s and (recent or not self.could_be_over(timer_s, at))
+
     def take(self, reading: Reading, at: float) -> None:
         advance = reading.timer_s - self.timer_s
         if advance:
@@ -114,24 +125,15 @@ class Tracker:
         timer_s, count, rival = reading.timer_s, self._count, self._rival
         if count is None:
             return self._open(reading, at)
-        pause_s = count.pause_before(timer_s, at)
-        could_be_new = at - timer_s >= count.moved_at - _LAG_S or pause_s < -_LONGEST_HOLD_S
-        continues = timer_s == count.timer_s or (
-            timer_s > count.timer_s and (pause_s <= PAUSE_S or not could_be_new)
-        )
-        if timer_s == count.timer_s < SHORTEST_S and pause_s > PAUSE_S:
-            continues = False  # an old knock must not lend its start to a new brushing
-        if rival and timer_s >= rival.timer_s:
-            rival_pause_s = rival.pause_before(timer_s, at)
-            if -_LAG_S <= rival_pause_s <= (abs(pause_s) if continues else SILENCE_S):
-                return rival
-        if timer_s == self._previous_total_s and pause_s < -_LAG_S:
+        if timer_s == self._previous_total_s and count.pause_before(timer_s, at) < -_LAG_S:
             return None
-        if continues:
+        if count.goes_on_to(timer_s, at):
             if timer_s > count.timer_s:
                 self._rival = None
             return count
-        return self._open(reading, at) if could_be_new else None
+        if rival and timer_s >= rival.timer_s and rival.pause_before(timer_s, at) <= SILENCE_S:
+            return rival
+        return self._open(reading, at) if count.could_be_over(timer_s, at) else None
 
     def _open(self, reading: Reading, at: float) -> _Count | None:
         """A count opens on a running motor, or on a timer that has moved at a believable pace."""
@@ -152,7 +154,8 @@ class Tracker:
         if rival is None:
             return []
         contested = count is not None and abs(now - count.moved_at) < SILENCE_S
-        if contested and rival.timer_s - rival.first_timer_s < SHORTEST_S:
+        counted_on = rival.timer_s - rival.first_timer_s >= SHORTEST_S and rival.observed_s > 2
+        if contested and not counted_on:
             return []
         finished = self._report()
         self._previous_total_s = count.timer_s if count and contested else None
