@@ -1,5 +1,6 @@
 """Hears a toothbrush, learns its person's routine and reminds them in time, offline."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,9 @@ if TYPE_CHECKING:
     from edge_agent.config import Config
     from edge_agent.decide.decision import Decision, Reminder
     from edge_agent.routine.brushing import Brushing
+
+# onnxruntime reports to its maker from the moment it is imported, unless this is set first.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = ["Agent", "Brushing", "Config", "Decision", "EdgeAgentError", "Reminder"]
 

@@ -14,9 +14,10 @@ from edge_agent.decide.decision import Decision, Reminder, Result, Upcoming
 from edge_agent.decide.explain import explain
 from edge_agent.decide.rules import due_at, reminder_for, result_at
 from edge_agent.errors import InputError
-from edge_agent.forecast.bundle import default_bundle
+from edge_agent.forecast.bundle import default_bundle, load_bundle
+from edge_agent.forecast.runtime import Runtime, onnx_runtime
 from edge_agent.home import Home
-from edge_agent.learner import Learner
+from edge_agent.learner import Learner, Models
 from edge_agent.routine.brushing import Brushing, check_moment
 from edge_agent.routine.windows import instant, locate
 from edge_agent.store.database import Connection
@@ -30,12 +31,20 @@ class Agent:
     """One person's agent. Use it from one thread; several processes may share its database.
 
     Every time passed in needs a time zone. With no `database`, nothing outlives the agent.
-    `seed` fixes the draws of a new database.
+    `seed` fixes the draws of a new database. `runtime` runs the network, for a host that has its
+    own way to run ONNX.
     """
 
     def __init__(
-        self, config: Config, database: str | Path | None = None, *, seed: int | None = None
+        self,
+        config: Config,
+        database: str | Path | None = None,
+        *,
+        seed: int | None = None,
+        runtime: Runtime = onnx_runtime,
     ) -> None:
+        self._runtime = runtime
+        self.configure(config)
         self._connection = Connection(None if database is None else Path(database))
         self._log = Log(self._connection.db)
         self._trackers: dict[str, Tracker] = {}
@@ -43,17 +52,20 @@ class Agent:
         with self._connection.transaction():
             self._seed = self._log.seed(secrets.token_hex(16) if seed is None else str(seed))
             self._load_brushes()
-        self.configure(config)
 
     @classmethod
-    def open(cls, home: str | Path) -> Self:
+    def open(cls, home: str | Path, *, runtime: Runtime = onnx_runtime) -> Self:
         """The agent of a home folder that `edge-agent init` has set up."""
         folder = Home(home)
-        return cls(folder.config(), folder.database_path)
+        return cls(folder.config(), folder.database_path, runtime=runtime)
 
     def configure(self, config: Config) -> None:
-        """A new time zone applies at once; other settings, from the next undecided window."""
-        self._learner = Learner(self._log, config, default_bundle(), self._seed)
+        """A new time zone applies at once; other settings, from the next undecided window.
+
+        If the bundle is refused, nothing changes.
+        """
+        self._bundle = load_bundle(Path(config.bundle)) if config.bundle else default_bundle()
+        self._started_learner: Learner | None = None
         self.config = config
 
     def enrol(self, address: str) -> None:
@@ -103,6 +115,12 @@ class Agent:
         with self._writing():
             self._log.add_listening(start, stop, self.config.zone)
 
+    def app_opened(self, at: datetime) -> None:
+        """Log that the person opened the host app, which the network takes as an input."""
+        check_moment(at)
+        with self._writing():
+            self._log.add_app_open(at, self.config.zone)
+
     def tick(self, now: datetime) -> list[Reminder]:
         """Do what is due, and return the reminders to deliver. None is ever returned twice."""
         now, window = self._locate(now)
@@ -151,6 +169,10 @@ class Agent:
         provisional = window > current and not decided
         return Upcoming(reminder, decision.probability, provisional, explain(decision), decision)
 
+    def models(self) -> Models:
+        """Which forecaster and bundle are in use, and whether the network runs."""
+        return self._learner.models()
+
     def brushes(self) -> list[str]:
         with self._reading():
             return self._log.brushes()
@@ -184,6 +206,15 @@ class Agent:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def _learner(self) -> Learner:
+        """Started on first use, since logging and listing need no model."""
+        if self._started_learner is None:
+            self._started_learner = Learner(
+                self._log, self.config, self._bundle, self._runtime, self._seed
+            )
+        return self._started_learner
 
     def _locate(self, now: datetime) -> tuple[datetime, int]:
         """In UTC, since Python compares two times in one zone by their wall clocks."""
@@ -238,7 +269,8 @@ class Agent:
             with self._connection.transaction():
                 yield
         except BaseException:
-            self._learner.forget_cache()
+            if self._started_learner:
+                self._started_learner.forget_cache()
             raise
 
     @contextmanager

@@ -7,13 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import time
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from edge_agent.errors import ConfigError
 from edge_agent.routine.windows import is_evening, is_weekend, locate_time, part_of_day
 
-FORECASTERS = ("blr",)
+FORECASTERS = ("blr", "tree", "nn")
 FIXED_TIMINGS = ("usual", "usual-offset")
 TIMINGS = (*FIXED_TIMINGS, "mean-offset", "mean-sigma")
 REQUIRED = ("timezone", "morning", "evening")
@@ -44,6 +45,7 @@ class Config:
     offset_h: float | None = None
     probability: float = 1.0
     notify_command: Sequence[str] = ()
+    bundle: str | Path | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -84,6 +86,8 @@ def check_setting(name: str, value: Any) -> Any:
         return _number(name, value, *_RANGES[name])
     if name == "notify_command":
         return _command(value)
+    if name == "bundle":
+        return str(value)
     return _choice(name, value, FORECASTERS if name == "forecaster" else TIMINGS)
 
 

@@ -24,6 +24,8 @@ class Home:
             raise ConfigError(f"nobody is set up in {self.folder}; run `edge-agent init` first")
         settings = self.settings()
         try:
+            if "bundle" in settings:
+                settings["bundle"] = self.folder / Path(str(settings["bundle"])).expanduser()
             return Config.from_settings(settings)
         except ConfigError as error:
             raise ConfigError(f"{self.config_path}: {error}") from None
@@ -39,21 +41,23 @@ class Home:
             raise ConfigError(f"{self.config_path} has one setting in two spellings; keep one")
         return settings
 
-    def configure(self, changes: Mapping[str, Any]) -> Config:
-        """Check and save changed settings. The others, and any comments, stay as they are."""
+    def configure(self, changes: Mapping[str, Any]) -> None:
+        """Check and save changed settings. None removes one; the others, and comments, stay."""
         import tomlkit
 
         config = Config.from_settings({**self.settings(), **changes})
         document = tomlkit.parse(self._text())
         spelling = {_setting_name(key): key for key in document}
         for name in changes:
-            document[spelling.get(name, name)] = getattr(config, name)
+            if (value := getattr(config, name)) is None:
+                document.pop(spelling.get(name, name), None)
+            else:
+                document[spelling.get(name, name)] = value
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A running daemon must never read half a file.
         with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as draft:
             draft.write(tomlkit.dumps(document).encode())
         Path(draft.name).replace(self.config_path)
-        return config
 
     def _text(self) -> str:
         return self.config_path.read_text("utf-8-sig") if self.config_path.exists() else _HEADER

@@ -4,66 +4,71 @@ What it knows is a function of the bundle, the settings and the log. Checkpoints
 one is dropped as soon as any of the three no longer matches it.
 """
 
-import io
 import random
-import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from edge_agent.arrays import Array
+from edge_agent.arrays import Array, pack, unpack
 from edge_agent.config import USUAL_TIMES, Config
 from edge_agent.decide.decision import Decision, Reason
 from edge_agent.decide.influence import Seen
-from edge_agent.decide.planner import Expectation, Memory, Planner
+from edge_agent.decide.planner import Expectation, Memory, Plan, Planner
 from edge_agent.decide.timing import Timing
 from edge_agent.forecast.bundle import Bundle
-from edge_agent.routine.features import FEATURES
+from edge_agent.forecast.choose import assemble
+from edge_agent.forecast.runtime import Runtime
+from edge_agent.routine.features import FEATURES, Slot
 from edge_agent.routine.windows import WEEK, Outcome
 from edge_agent.store.log import Checkpoint, Log, WindowRow
 
 METHOD = 1  # raise it whenever the same log would give another `Memory`
 
 
+class Models(NamedTuple):
+    forecaster: str  # the one that times the reminders
+    bundle_version: str
+    trained_on: str
+    network_problem: str | None  # why the network is not running, if it is not
+
+
 class Learner:
-    def __init__(self, log: Log, config: Config, bundle: Bundle, seed: str) -> None:
-        self._log, self._config, self._seed = log, config, seed
-        self._planner = Planner(bundle.regression, Timing.configured(config, bundle.offsets))
-        self._version = f"{config.forecaster}/{bundle.version}/{METHOD}"
+    def __init__(
+        self, log: Log, config: Config, bundle: Bundle, runtime: Runtime, seed: str
+    ) -> None:
+        self._log, self._config, self._bundle, self._seed = log, config, bundle, seed
+        self._panel, self._network_absence = assemble(bundle, config.forecaster, runtime)
+        self._planner = Planner(self._panel, Timing.configured(config, bundle.offsets))
+        self._version = f"{self._panel.chosen}/{bundle.version}/{METHOD}"
         usual_times = [getattr(config, name) for name in USUAL_TIMES]
-        self._settings = repr((self._version, self._planner.timing, usual_times))
+        names = list(self._panel.forecasters)
+        self._settings = repr((self._version, names, self._planner.timing, usual_times))
         self._cached: Checkpoint | None = None
         self._learned_since_save = 0
+
+    def models(self) -> Models:
+        absence = self._network_absence or self._panel.faults.get("nn")
+        return Models(self._panel.chosen, self._bundle.version, self._bundle.trained_on, absence)
 
     def decide(self, window: int, now: datetime, current: int) -> Decision:
         """The decision for `window`, from the windows before it. `current` is the one under way."""
         memory = self._learn(self.memory_before(current), current, window)
-        expectation = self._expect(memory, window)
+        slot = self._slot(window, self._log.first_window())
+        expectation = self._planner.expect(memory, slot)
         plan = self._planner.plan(memory, expectation)
-        # A randomised trial leaves the person alone often enough as it is.
-        withheld = plan.withheld and self._config.probability == 1
-        reason = Reason.FORECAST if self._planner.timing.adapts else Reason.USUAL_TIME
+        reason = self._reason(expectation, plan)
         return Decision(
             window,
             now,
             hour=round(float(plan.hour) * 60) / 60,
-            probability=0.0 if withheld else self._config.probability,
+            probability=0.0 if reason is Reason.WITHHELD else self._config.probability,
             draw=random.Random(f"{self._seed}/{window}").random(),
-            reason=Reason.WITHHELD if withheld else reason,
+            reason=reason,
             model_version=self._version,
-            inputs={
-                "features": dict(zip(FEATURES, expectation.features.tolist(), strict=True)),
-                "has_history": not np.isnan(memory.coming.week.last_seen),
-                "timing": self._config.timing,
-                "tolerance_h": self._config.tolerance_h,
-                "mean": float(expectation.mean),
-                "sd": float(expectation.sd),
-                "expected": float(plan.expected),
-                "alpha": float(plan.lead / expectation.sd),
-            },
+            inputs=self._inputs(memory, expectation, plan),
         )
 
     def memory_before(self, window: int) -> Memory:
@@ -72,8 +77,9 @@ class Learner:
             start = self._stored(window)
         memory = self._learn(start.memory, start.next_window, window)
         self._cached = Checkpoint(self._settings, self._log.revision(), window, memory)
-        if self._learned_since_save >= WEEK:
-            self._log.save_checkpoint(self._cached._replace(memory=_pack(memory)))
+        # A forecaster that failed has missed lessons, which the next start makes up.
+        if self._learned_since_save >= WEEK and not self._panel.faults:
+            self._log.save_checkpoint(self._cached._replace(memory=pack(memory)))
             self._learned_since_save = 0
         return memory
 
@@ -91,25 +97,61 @@ class Learner:
     def _stored(self, window: int) -> Checkpoint:
         blank, stored = self._planner.start(), self._log.checkpoint()
         if stored and self._serves(stored, window):
-            with suppress(ValueError, EOFError, StopIteration, zipfile.BadZipFile):
-                return stored._replace(memory=_unpack(stored.memory, blank))
+            with suppress(ValueError):
+                return stored._replace(memory=unpack(stored.memory, blank))
         return Checkpoint(self._settings, 0, min(self._log.first_window(), window), blank)
 
     def _learn(self, memory: Memory, first: int, stop: int) -> Memory:
+        if first == stop:
+            return memory
+        enrolled = self._log.first_window()
         for row in _with_gaps(self._log.windows(first, stop), first, stop):
             seen = Seen(
                 np.array(row.first_hour, float),
                 np.array(row.outcome is Outcome.MISSED),
                 np.array(row.reminder_hour, float),
                 np.array(row.withheld),
+                np.array(row.app_opened),
             )
-            memory = self._planner.learn(memory, self._expect(memory, row.window), seen)
+            expectation = self._planner.expect(memory, self._slot(row.window, enrolled))
+            memory = self._planner.learn(memory, expectation, seen)
             self._learned_since_save += 1
         return memory
 
-    def _expect(self, memory: Memory, window: int) -> Expectation:
-        usual = np.array(self._config.usual_hour(window))
-        return self._planner.expect(memory, np.array(window), usual)
+    def _slot(self, window: int, enrolled: int) -> Slot:
+        day = max(window // 2 - enrolled // 2, 0)
+        return Slot(np.array(window), np.array(self._config.usual_hour(window)), np.array(day))
+
+    def _reason(self, expectation: Expectation, plan: Plan) -> Reason:
+        if not self._planner.timing.adapts:
+            return Reason.USUAL_TIME
+        if np.isnan(expectation.mean):
+            return Reason.FORECASTER_FAILED
+        # A randomised trial leaves the person alone often enough as it is.
+        if plan.withheld and self._config.probability == 1:
+            return Reason.WITHHELD
+        return Reason.FORECAST
+
+    def _inputs(self, memory: Memory, expectation: Expectation, plan: Plan) -> dict[str, Any]:
+        forecasts = {}
+        for name in self._panel.forecasters:
+            mean, sd = self._panel.predict_with(name, memory.model, expectation.features)
+            forecasts[name] = {"mean": _number(mean), "sd": _number(sd)}
+        return {
+            "features": dict(zip(FEATURES, expectation.features.tolist(), strict=True)),
+            "has_history": not np.isnan(memory.past.coming.recent),
+            "timing": self._config.timing,
+            "tolerance_h": self._config.tolerance_h,
+            "forecasts": forecasts,
+            **forecasts[self._panel.chosen],
+            "expected": float(plan.expected),
+            "alpha": _number(plan.lead / expectation.sd),
+        }
+
+
+def _number(value: Array) -> float | None:
+    """JSON has no NaN."""
+    return None if np.isnan(value) else float(value)
 
 
 def _with_gaps(rows: list[WindowRow], first: int, stop: int) -> Iterator[WindowRow]:
@@ -122,23 +164,3 @@ def _with_gaps(rows: list[WindowRow], first: int, stop: int) -> Iterator[WindowR
         if row:
             yield row
         first = until + 1
-
-
-def _pack(memory: Memory) -> bytes:
-    def leaves(part: Any) -> list[Array]:
-        is_branch = isinstance(part, tuple)
-        return [leaf for child in part for leaf in leaves(child)] if is_branch else [part]
-
-    buffer = io.BytesIO()
-    np.savez(buffer, *leaves(memory))
-    return buffer.getvalue()
-
-
-def _unpack(packed: bytes, like: Memory) -> Memory:
-    leaves = iter(np.load(io.BytesIO(packed)).values())
-
-    def rebuild(part: Any) -> Any:
-        is_branch = isinstance(part, tuple)
-        return type(part)(*[rebuild(child) for child in part]) if is_branch else next(leaves)
-
-    return rebuild(like)

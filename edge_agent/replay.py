@@ -12,6 +12,8 @@ from edge_agent.agent import Agent
 from edge_agent.arrays import Array
 from edge_agent.config import Config
 from edge_agent.decide.decision import Result
+from edge_agent.errors import ConfigError
+from edge_agent.forecast.runtime import no_runtime, onnx_runtime
 from edge_agent.routine.coverage import is_covered, percent_of, scored_windows
 from edge_agent.routine.history import History
 from edge_agent.routine.windows import WEEK, instant, locate, wall_time
@@ -41,7 +43,11 @@ def replay(times: Sequence[datetime], **settings: Any) -> Replay:
     now, stop = (instant(window, 0, UTC) for window in (first, first + len(history.brushings)))
     to_come = deque(time.replace(tzinfo=UTC) for time in times)
     config = Config("UTC", **_stated_times(history, known=0), **settings)
-    with Agent(config, seed=0) as agent:
+    # Nothing reads the network's forecast here, unless it times the reminders.
+    runtime = onnx_runtime if config.forecaster == "nn" else no_runtime
+    with Agent(config, seed=0, runtime=runtime) as agent:
+        if (models := agent.models()).forecaster != config.forecaster:
+            raise ConfigError(f"the network cannot run ({models.network_problem}); use blr or tree")
         agent.listened(now, stop)
         while now < stop:
             while to_come and to_come[0] <= now:

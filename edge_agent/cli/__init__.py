@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from edge_agent.cli.brush import capture, decode, pair
-from edge_agent.cli.common import OneLineErrors
+from edge_agent.cli.bundle import bundle
+from edge_agent.cli.common import OneLineGroup
 from edge_agent.cli.demo import demo
 from edge_agent.cli.init import init
 from edge_agent.cli.person import import_, log, run, status
@@ -14,8 +15,8 @@ from edge_agent.home import Home
 
 
 @click.group(
-    cls=OneLineErrors,
-    commands=[demo, init, pair, run, status, log, import_, capture, decode, replay],
+    cls=OneLineGroup,
+    commands=[demo, init, pair, run, status, log, import_, capture, decode, replay, bundle],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.option(

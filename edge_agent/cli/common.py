@@ -28,7 +28,7 @@ timezone_option = click.option(
 )
 
 
-class OneLineErrors(click.Group):
+class OneLineCommand(click.Command):
     """A user's mistake gives one line, with no traceback and no usage text."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -38,6 +38,10 @@ class OneLineErrors(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         with _one_line():
             return super().invoke(ctx)
+
+
+class OneLineGroup(OneLineCommand, click.Group):
+    pass
 
 
 @contextmanager

@@ -41,6 +41,7 @@ def status(home: Home, as_json: bool) -> None:
     """Say when the next reminder is, and why."""
     with open_agent(home) as agent:
         upcoming = agent.upcoming(datetime.now(UTC))
+        models = agent.models()
         brushes, last, listened = agent.brushes(), agent.brushings(last=1), agent.listened_until()
         listened = listened and listened.astimezone(agent.config.zone).replace(microsecond=0)
     reminder = upcoming.reminder
@@ -58,6 +59,7 @@ def status(home: Home, as_json: bool) -> None:
                 "last_brushing": last[0].start if last else None,
                 "listened_until": listened,
                 "brushes": brushes,
+                **models._asdict(),
             }
         )
     notes = [
@@ -70,6 +72,9 @@ def status(home: Home, as_json: bool) -> None:
     click.echo(f"Why:           {upcoming.why}")
     brushed = f"{last[0].start:%a %d %b %Y %H:%M}, {describe(last[0])}" if last else "none yet"
     click.echo(f"Last brushing: {brushed}")
+    problem = models.network_problem
+    network = f"the network is not running ({problem})" if problem else "the network is running"
+    click.echo(f"Forecaster:    {models.forecaster}, bundle {models.bundle_version}; {network}")
     click.echo(f"Brush:         {', '.join(brushes) or 'none; run `edge-agent pair`'}")
     heard = f"{listened:%a %d %b %Y %H:%M}" if listened else "nothing logged yet"
     click.echo(f"Listened to:   {heard} (`edge-agent run` saves this every half hour)")

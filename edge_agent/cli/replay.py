@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 @click.option("--timing", metavar="|".join(TIMINGS), default=Config.timing)
 @click.option("--alpha", type=float, help="Fix alpha, for mean-sigma.")
 @click.option("--offset", "offset_h", type=float, help="Fix the offset in hours, for the others.")
+@click.option("--bundle", metavar="DIR", help="Use this bundle, not the shipped one.")
 @timezone_option
 @date_order_option
 @click.option("--out", type=FILE, help="Write every planned reminder to this CSV.")

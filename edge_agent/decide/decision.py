@@ -11,6 +11,7 @@ class Reason(StrEnum):
 
     FORECAST = "forecast"
     USUAL_TIME = "usual_time"
+    FORECASTER_FAILED = "forecaster_failed"  # so the usual time stands in
     WITHHELD = "withheld"  # to see when the person brushes by themselves
 
 

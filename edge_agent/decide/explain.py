@@ -13,6 +13,8 @@ def explain(decision: Decision) -> str:
             f"You have been brushing right after each {part} reminder, so this one is skipped "
             "to see when you brush by yourself."
         )
+    if decision.reason is Reason.FORECASTER_FAILED:
+        return f"The forecaster failed, so the reminder comes at your stated time, {expected}."
     if decision.reason is Reason.USUAL_TIME:
         return f"Your stated {part} time is {expected}, and the reminder comes {lead} it."
     basis = "your recent brushings" if inputs["has_history"] else "your stated time"

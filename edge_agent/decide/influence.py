@@ -25,6 +25,7 @@ class Seen(NamedTuple):
     missed: Array
     reminder_hour: Array  # when one was delivered, or when a withheld one was due
     withheld: Array
+    app_opened: Array
 
 
 class Influence(NamedTuple):

@@ -13,23 +13,23 @@ from edge_agent.arrays import Array, Batch, push_known
 from edge_agent.decide.influence import Influence, Seen
 from edge_agent.decide.timing import Timing
 from edge_agent.forecast.base import Forecaster
-from edge_agent.routine.features import Week, features
+from edge_agent.routine.features import Past, Slot
 from edge_agent.routine.windows import WINDOW_H
 
-LATEST_H = WINDOW_H - 0.25
+_LATEST_H = WINDOW_H - 0.25
 _FLOOR_SHARE = 0.85  # of the tolerance; the rest allows for error in the anchor
 
 
 class Habit(NamedTuple):
     """What is known of a person's mornings, or of their evenings."""
 
-    week: Week
     errors: Array  # the forecaster's last seven
     lead_scores: Array
     influence: Influence
 
 
 class Memory(NamedTuple):
+    past: Past
     model: Any  # the forecaster's state
     coming: Habit  # the two habits change places after each window
     other: Habit
@@ -38,7 +38,7 @@ class Memory(NamedTuple):
 class Expectation(NamedTuple):
     usual: Array
     features: Array
-    mean: Array
+    mean: Array  # NaN if the forecaster failed
     sd: Array
     shift: Array  # a change of routine that the forecaster has not caught up with
 
@@ -52,47 +52,54 @@ class Plan(NamedTuple):
 
 @dataclass(frozen=True)
 class Planner:
+    """With `as_published`, it is the paper's bare rule, which chases a person who obeys it."""
+
     forecaster: Forecaster[Any]
     timing: Timing
+    as_published: bool = False
 
     def start(self, batch: Batch = ()) -> Memory:
-        habit = Habit(
-            Week.empty(batch),
-            np.zeros((*batch, 7)),
-            self.timing.start(batch),
-            Influence.start(batch),
-        )
-        return Memory(self.forecaster.start(batch), habit, habit)
+        habit = Habit(np.zeros((*batch, 7)), self.timing.start(batch), Influence.start(batch))
+        return Memory(Past.empty(batch), self.forecaster.start(batch), habit, habit)
 
-    def expect(self, memory: Memory, window: Array, usual: Array) -> Expectation:
-        row = features(memory.coming.week, window, usual)
-        mean, sd = self.forecaster.predict(memory.model, row)
+    def expect(self, memory: Memory, slot: Slot) -> Expectation:
+        features = memory.past.features(slot)
+        mean, sd = self.forecaster.predict(memory.model, features)
         # Zero unless six of the last seven errors had one sign; then the smallest of those six.
         errors = np.sort(memory.coming.errors)
         shift = np.minimum(np.maximum(errors[..., 1], 0), errors[..., -2])
-        return Expectation(usual, row, mean, sd, shift)
+        return Expectation(slot.usual, features, mean, sd, shift)
 
     def plan(self, memory: Memory, expectation: Expectation) -> Plan:
+        usual, _, expected, sd, shift = expectation
         habit = memory.coming
-        lead = self.timing.lead(habit.lead_scores, expectation.sd)
-        expected, withheld = expectation.usual, np.zeros(np.shape(lead), bool)
-        if self.timing.adapts:
+        lead = self.timing.lead(habit.lead_scores, sd)
+        withheld = np.zeros(np.shape(lead), bool)
+        if not self.timing.adapts:
+            expected = usual
+        elif not self.as_published:
             # A slow answer passes for the routine. This floor bounds how far that can lead us.
             slack = np.maximum(_FLOOR_SHARE * self.timing.tolerance_h - lead, 0)
-            floor = habit.influence.anchor(expectation.usual) - slack
-            expected = np.maximum(expectation.mean + expectation.shift, floor)
+            expected = np.maximum(expected + shift, habit.influence.anchor(usual) - slack)
             withheld = habit.influence.withholds()
-        return Plan(np.minimum(np.maximum(expected - lead, 0), LATEST_H), expected, lead, withheld)
+        failed = np.isnan(expected)
+        expected, lead = np.where(failed, usual, expected), np.where(failed, 0, lead)
+        return Plan(inside_window(expected - lead), expected, lead, withheld & ~failed)
 
     def learn(self, memory: Memory, expectation: Expectation, seen: Seen) -> Memory:
-        habit = memory.coming
-        hour = habit.influence.own_hour(seen, expectation.usual)
-        error = hour - expectation.mean
-        habit = Habit(
-            habit.week.after(hour, seen.missed),
-            push_known(habit.errors, error),
-            self.timing.learn(habit.lead_scores, error - expectation.shift, expectation.sd),
-            habit.influence.after(seen, expectation.usual, self.timing.tolerance_h),
-        )
+        habit, hour = memory.coming, seen.hour
+        if not self.as_published:
+            hour = habit.influence.own_hour(seen, expectation.usual)
+            error = hour - expectation.mean
+            habit = Habit(
+                push_known(habit.errors, error),
+                self.timing.learn(habit.lead_scores, error - expectation.shift, expectation.sd),
+                habit.influence.after(seen, expectation.usual, self.timing.tolerance_h),
+            )
         model = self.forecaster.learn(memory.model, expectation.features, hour)
-        return Memory(model, memory.other, habit)
+        past = memory.past.after(hour, seen.missed, seen.app_opened)
+        return Memory(past, model, memory.other, habit)
+
+
+def inside_window(hour: Array) -> Array:
+    return np.minimum(np.maximum(hour, 0), _LATEST_H)

@@ -18,8 +18,9 @@ MOST_EVENTS = 1_000_000
 MOST_PERSON_YEARS = 2_000
 MOST_IN_A_WINDOW = 50
 
+PARTICIPANT_TITLES = ("participant", "participantid", "subject", "subjectid", "person", "userid")
 _COLUMNS = {
-    "participant": ("participant", "participantid", "subject", "subjectid", "person", "userid"),
+    "participant": PARTICIPANT_TITLES,
     "timestamp": ("timestamp", "datetime", "start", "starttime", "time", "date"),
     "date": ("date",),
     "duration_s": ("durations", "durationsec", "durationseconds", "seconds", "duration"),
@@ -59,7 +60,10 @@ def read_brushings(
 
 
 def read_cohort(
-    path: Path, zone: tzinfo | None = None, date_order: str | None = None
+    path: Path,
+    zone: tzinfo | None = None,
+    date_order: str | None = None,
+    most_in_a_window: int = MOST_IN_A_WINDOW,
 ) -> dict[str, list[datetime]]:
     """Each participant's wall-clock times, in order and without repeats.
 
@@ -82,10 +86,10 @@ def read_cohort(
         )
     cohort = {name: sorted(people[name]) for name in sorted(people)}
     for name, times in cohort.items():
-        for first, last in zip(times, times[MOST_IN_A_WINDOW:], strict=False):
+        for first, last in zip(times, times[most_in_a_window:], strict=False):
             if last - first < timedelta(hours=WINDOW_H):
                 raise InputError(
-                    f"{path}: {name!r} is over the limit of {MOST_IN_A_WINDOW} rows in "
+                    f"{path}: {name!r} is over the limit of {most_in_a_window} rows in "
                     f"{WINDOW_H} hours, from {first}; give one row for each brushing"
                 )
     return cohort

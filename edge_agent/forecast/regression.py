@@ -7,6 +7,7 @@ import numpy as np
 
 from edge_agent.arrays import Array, Batch
 from edge_agent.forecast.base import Forecast
+from edge_agent.forecast.inputs import Scaler, Terms, with_intercept
 
 
 class Belief(NamedTuple):
@@ -18,22 +19,18 @@ class Belief(NamedTuple):
     scale: Array
 
 
-class Scaler(NamedTuple):
-    centre: Array
-    spread: Array
-
-    def design(self, features: Array) -> Array:
-        """Standardised features, then a 1 for the intercept."""
-        standard = (features - self.centre) / self.spread
-        return np.concatenate([standard, np.ones((*standard.shape[:-1], 1))], axis=-1)
-
-
 @dataclass(frozen=True)
 class Regression:
     """The prior and the scaler may have batch axes too, to give each person their own."""
 
+    terms: Terms
     scaler: Scaler
     prior: Belief
+
+    @property
+    def noise_sd(self) -> float:
+        """What the prior expects of a person's day-to-day spread."""
+        return float(np.sqrt(self.prior.scale / (self.prior.shape - 1)))
 
     def start(self, batch: Batch) -> Belief:
         weights, covariance, shape, scale = self.prior
@@ -64,6 +61,6 @@ class Regression:
 
     def _project(self, state: Belief, features: Array) -> tuple[Array, Array, Array]:
         """xᵀμ, Σx and 1 + xᵀΣx."""
-        x = self.scaler.design(features)
+        x = with_intercept(self.scaler(self.terms(features)))
         direction = (state.covariance @ x[..., None])[..., 0]
         return (x * state.weights).sum(-1), direction, 1 + (x * direction).sum(-1)

@@ -1,25 +1,32 @@
-"""The timing paper's features, from the past week of one kind of window."""
+"""The timing paper's features (its Tables 6 and 9), from the week before a window."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from edge_agent.arrays import Array, Batch, push
-from edge_agent.routine.windows import is_evening, is_weekend
+from edge_agent.routine.windows import is_evening, is_weekend, weekday
 
+_SUMMARY = ("recent", "earliest", "latest", "average", "variation", "missed")
+PAPER_FEATURES = ("evening", "weekend", *_SUMMARY, "usual")
 FEATURES = (
-    "evening",
-    "weekend",
-    "recent",
-    "earliest",
-    "latest",
-    "average",
-    "variation",
-    "missed",
-    "usual",
+    *PAPER_FEATURES,
+    *(f"other_{name}" for name in _SUMMARY[1:]),
+    "day",
+    "weekday",
+    "app_opened",
 )
+USUAL = FEATURES.index("usual")
 _DAYS = 7
 _DAY_WEIGHTS = 0.9 ** np.arange(_DAYS)[::-1]  # the paper does not give its weight
+
+
+class Slot(NamedTuple):
+    """What is known of a window from the calendar alone."""
+
+    window: Array
+    usual: Array
+    day: Array  # since the person's first window
 
 
 class Week(NamedTuple):
@@ -27,40 +34,67 @@ class Week(NamedTuple):
 
     hours: Array
     missed: Array
-    last_seen: Array  # however long ago
+    app_opened: Array  # in the newest
+    summary: Array  # its times are NaN until a brushing has been seen
 
     @classmethod
     def empty(cls, batch: Batch) -> "Week":
         days = (*batch, _DAYS)
-        return cls(np.full(days, np.nan), np.zeros(days), np.full(batch, np.nan))
+        summary = np.broadcast_to([np.nan] * 4 + [0, 0], (*batch, len(_SUMMARY)))
+        return cls(np.full(days, np.nan), np.zeros(days), np.zeros(batch, bool), summary)
 
-    def after(self, hour: Array, missed: Array) -> "Week":
-        last_seen = np.where(np.isnan(hour), self.last_seen, hour)
-        return Week(push(self.hours, hour), push(self.missed, missed), last_seen)
+    @property
+    def recent(self) -> Array:
+        """The last brushing, however long ago."""
+        return self.summary[..., 0]
+
+    def after(self, hour: Array, missed: Array, app_opened: Array) -> "Week":
+        hours, missed = push(self.hours, hour), push(self.missed, missed)
+        recent = np.where(np.isnan(hour), self.recent, hour)
+        return Week(hours, missed, app_opened, _summarise(hours, missed, recent))
 
 
-def features(week: Week, window: Array, usual: Array) -> Array:
-    """The nine features on a new last axis, in the order of `FEATURES`.
+class Past(NamedTuple):
+    """The two weeks change places after each window."""
 
-    With an empty week the times fall back to the last one seen, or else to the usual time.
-    """
-    recent = np.where(np.isnan(week.last_seen), usual, week.last_seen)
-    seen = ~np.isnan(week.hours)
-    # Filling with a time from the same week leaves its earliest and latest as they are.
-    hours = np.where(seen, week.hours, recent[..., None])
+    coming: Week
+    other: Week
+
+    @classmethod
+    def empty(cls, batch: Batch) -> "Past":
+        return cls(Week.empty(batch), Week.empty(batch))
+
+    def after(self, hour: Array, missed: Array, app_opened: Array) -> "Past":
+        return Past(self.other, self.coming.after(hour, missed, app_opened))
+
+    def features(self, slot: Slot) -> Array:
+        """`FEATURES`, on a new last axis. The usual time stands in until a brushing is seen."""
+        row = np.empty((*self.coming.recent.shape, len(FEATURES)))
+        row[..., 0] = is_evening(slot.window)
+        row[..., 1] = is_weekend(slot.window)
+        row[..., 2:8] = self.coming.summary
+        row[..., 8] = slot.usual
+        row[..., 9:14] = self.other.summary[..., 1:]
+        row[..., 14] = slot.day
+        row[..., 15] = weekday(slot.window)
+        row[..., 16] = self.coming.app_opened | self.other.app_opened
+        return np.where(np.isnan(row), row[..., USUAL, None], row)
+
+
+def _summarise(hours: Array, missed: Array, recent: Array) -> Array:
+    seen = ~np.isnan(hours)
+    # The latest brushing fills the gaps: it moves neither extreme, and speaks for an empty week.
+    hours = np.where(seen, hours, recent[..., None])
     seen = seen | ~seen.any(-1, keepdims=True)
     count = seen.sum(-1)
     mean = (hours * seen).sum(-1) / count
     sd = np.sqrt(((hours - mean[..., None]) ** 2 * seen).sum(-1) / count)
 
-    row = np.empty((*recent.shape, len(FEATURES)))
-    row[..., 0] = is_evening(window)
-    row[..., 1] = is_weekend(window)
-    row[..., 2] = recent
-    row[..., 3] = hours.min(-1)
-    row[..., 4] = hours.max(-1)
-    row[..., 5] = (hours * seen) @ _DAY_WEIGHTS / (seen @ _DAY_WEIGHTS)
-    row[..., 6] = sd / np.maximum(mean, 1e-9)
-    row[..., 7] = week.missed.sum(-1)
-    row[..., 8] = usual
-    return row
+    summary = np.empty((*recent.shape, len(_SUMMARY)))
+    summary[..., 0] = recent
+    summary[..., 1] = hours.min(-1)
+    summary[..., 2] = hours.max(-1)
+    summary[..., 3] = (hours * seen) @ _DAY_WEIGHTS / (seen @ _DAY_WEIGHTS)
+    summary[..., 4] = np.fmax(sd / np.maximum(mean, 1e-9), 0)
+    summary[..., 5] = missed.sum(-1)
+    return summary

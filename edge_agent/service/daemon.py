@@ -80,16 +80,15 @@ class Daemon:
 
     def _reload_config(self) -> None:
         try:
-            config = self._home.config()
+            if (config := self._home.config()) != self._agent.config:
+                self._agent.configure(config)
+                log.info("Loaded the new settings.")
         except (EdgeAgentError, OSError) as error:
             if str(error) != self._config_complaint:
                 log.error("%s. The earlier settings stay in force.", error)
             self._config_complaint = str(error)
-            return
-        self._config_complaint = ""
-        if config != self._agent.config:
-            self._agent.configure(config)
-            log.info("Loaded the new settings.")
+        else:
+            self._config_complaint = ""
 
     async def _deliver(self, reminder: Reminder) -> None:
         delivered = await _send(ConsoleNotifier(), reminder)

@@ -26,6 +26,7 @@ class WindowRow(NamedTuple):
     first_hour: float | None = None
     reminder_hour: float | None = None
     withheld: bool = False
+    app_opened: bool = False
 
 
 class Checkpoint(NamedTuple):
@@ -102,6 +103,11 @@ class Log:
         for window in range(first, last + 1):
             self._settle(window, zone)
 
+    def add_app_open(self, at: datetime, zone: tzinfo) -> None:
+        window, _ = locate(at.astimezone(zone))
+        self._run("insert or ignore into app_opens values (?, ?)", [window, at.timestamp()])
+        self._settle(window, zone)
+
     def listened_until(self) -> datetime | None:
         return _moment(self._value("select max(stop) from listening"))
 
@@ -152,11 +158,16 @@ class Log:
     def windows(self, first: int = 0, stop: int = _FAR_FUTURE) -> list[WindowRow]:
         """A window with no row is unobserved."""
         rows = self._run(
-            """select window_id, outcome, first_hour, reminder_hour, withheld from windows
-            where window_id >= ? and window_id < ? order by window_id""",
+            """select window_id, outcome, first_hour, reminder_hour, withheld, app_opened
+            from windows where window_id >= ? and window_id < ? order by window_id""",
             [first, stop],
         )
-        return [WindowRow(row[0], Outcome(row[1]), row[2], row[3], bool(row[4])) for row in rows]
+        return [
+            WindowRow(
+                window, Outcome(outcome), first_hour, reminder_hour, bool(withheld), bool(opened)
+            )
+            for window, outcome, first_hour, reminder_hour, withheld, opened in rows
+        ]
 
     def first_window(self) -> int:
         return self._value("select min(window_id) from windows") or _FAR_FUTURE
@@ -205,21 +216,23 @@ class Log:
         return window
 
     def _settle(self, window: int, zone: tzinfo) -> None:
-        """Bring a window's row up to date with the brushings, listening and result."""
+        """Bring a window's row up to date with the other tables."""
         first_hour = self._value("select min(hour) from brushings where window_id = ?", [window])
         outcome = Outcome.BRUSHED if first_hour is not None else self._if_unbrushed(window, zone)
         reminder_hour, withheld = self._run(
             "select hour, result = ?2 from results where window_id = ?1 and result in (?2, ?3)",
             [window, Result.WITHHELD, Result.SENT],
         ).fetchone() or (None, False)
+        opened = self._value("select count(*) > 0 from app_opens where window_id = ?", [window])
         self._run(
             """insert into windows
-            values (?1, ?2, ?3, ?4, ?5, (select coalesce(max(revision), 0) + 1 from windows))
+            values (?1, ?2, ?3, ?4, ?5, ?6, (select coalesce(max(revision), 0) + 1 from windows))
             on conflict (window_id) do update
-            set (outcome, first_hour, reminder_hour, withheld, revision)
-            = (?2, ?3, ?4, ?5, excluded.revision)
-            where (outcome, first_hour, reminder_hour, withheld) is not (?2, ?3, ?4, ?5)""",
-            [window, outcome, first_hour, reminder_hour, withheld],
+            set (outcome, first_hour, reminder_hour, withheld, app_opened, revision)
+            = (?2, ?3, ?4, ?5, ?6, excluded.revision)
+            where (outcome, first_hour, reminder_hour, withheld, app_opened)
+            is not (?2, ?3, ?4, ?5, ?6)""",
+            [window, outcome, first_hour, reminder_hour, withheld, opened],
         )
 
     def _if_unbrushed(self, window: int, zone: tzinfo) -> Outcome:

@@ -48,9 +48,11 @@ def create_log(db: Database) -> None:
             first_hour real,
             reminder_hour real,
             withheld integer not null,
+            app_opened integer not null,
             revision integer not null
         )""",
         "create index windows_by_revision on windows (revision)",
+        "create table app_opens (window_id integer, at real, primary key (window_id, at))",
         "create table brushes (address text primary key) without rowid",
         "create table device (id integer primary key check (id = 1), seed text not null)",
         """create table checkpoint (

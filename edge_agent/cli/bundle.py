@@ -1,0 +1,33 @@
+"""`bundle`: the models that a person starts from."""
+
+from pathlib import Path
+
+import click
+
+from edge_agent.cli.common import echo_json, json_option
+from edge_agent.home import Home
+
+
+@click.command()
+@click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
+@click.option("--default", is_flag=True, help="Go back to the bundle that ships with the agent.")
+@json_option
+@click.pass_obj
+def bundle(home: Home, folder: Path | None, default: bool, as_json: bool) -> None:
+    """Install the model bundle in FOLDER, or show the one in use."""
+    from edge_agent.forecast.bundle import DEFAULT_FOLDER, load_bundle
+    from edge_agent.install import install_bundle
+
+    if folder and default:
+        raise click.UsageError("Give a folder or --default, not both.")
+    if folder:
+        install_bundle(home, folder)
+    if default:
+        home.configure({"bundle": None})
+    place = Path(home.config().bundle or DEFAULT_FOLDER)
+    in_use = load_bundle(place)
+    if as_json:
+        return echo_json(
+            {"version": in_use.version, "trained_on": in_use.trained_on, "folder": str(place)}
+        )
+    click.echo(f"Using bundle {in_use.version}, trained on {in_use.trained_on}.\nIt is in {place}.")
