@@ -1,1 +1,3 @@
-"""The workshop: cohorts, priors and evaluation. It runs from a checkout and is not installed."""
+"""The workshop: cohorts, training, evaluation and simulation. It runs from a checkout."""
+
+import edge_agent  # noqa: F401, as it turns onnxruntime's telemetry off before torch can load it

@@ -1,17 +1,24 @@
-"""Simulated people who answer reminders: does the agent chase them, and does it still follow?
+"""Simulated people who answer reminders: are they chased, and are they still followed?"""
 
-`python -m models.obedience` prints the table in docs/results.md.
-"""
-
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from tqdm import tqdm
 
 from edge_agent.arrays import Array
+from edge_agent.config import FORECASTERS, Config
 from edge_agent.decide.influence import Seen
 from edge_agent.decide.planner import Planner
-from edge_agent.routine.windows import is_evening, locate
+from edge_agent.decide.timing import Timing
+from edge_agent.forecast.bundle import default_bundle
+from edge_agent.forecast.choose import assemble
+from edge_agent.forecast.runtime import onnx_runtime
+from edge_agent.routine.features import Slot
+from edge_agent.routine.windows import is_evening, locate, wall_time
+from models.tables import table
 
 _FIRST = locate(datetime(2024, 1, 1, 4))[0]
 _USUAL_H = 3.5, 6.0  # 07:30 and 22:00
@@ -44,7 +51,7 @@ def simulate_evenings(
     evenings = []
     for step in range(2 * days):
         window, usual = np.array(_FIRST + step), np.array(_USUAL_H[step % 2])
-        expectation = planner.expect(memory, window, usual)
+        expectation = planner.expect(memory, Slot(window, usual, np.array(step // 2)))
         plan = planner.plan(memory, expectation)
         routine = usual + shift_h * (is_evening(window) and step // 2 >= SHIFT_DAY)
         own = routine + rng.normal(0, 0.5, people)
@@ -56,8 +63,43 @@ def simulate_evenings(
             np.zeros(people, bool),
             np.where(due, plan.hour, np.nan),
             due & plan.withheld,
+            np.zeros(people, bool),
         )
         memory = planner.learn(memory, expectation, seen)
         if is_evening(window):
             evenings.append((plan.hour - routine, seen.withheld))
     return Evenings(*(np.stack(column, axis=1) for column in zip(*evenings, strict=True)))
+
+
+def obedience_table(people: int) -> str:
+    bundle = default_bundle()
+    timing = Timing.configured(Config("UTC", "07:30", "22:00"), bundle.offsets)
+    planners = {
+        name: Planner(assemble(bundle, name, onnx_runtime)[0].forecasters[name], timing)
+        for name in FORECASTERS
+    }
+    paper = Planner(bundle.regression, replace(timing, alpha=0.8), as_published=True)
+    quick, slow = (2, 15), (25, 45)
+    cases = [
+        ("The paper's rule, alpha 0.8", paper, 1.0, quick),
+        *(("blr", planners["blr"], share, quick) for share in (0, 0.5)),
+        *((name, planner, 1, quick) for name, planner in planners.items()),
+        ("blr", planners["blr"], 1, slow),
+    ]
+    rows = []
+    for name, planner, answers, delay in tqdm(cases, disable=None, leave=False):
+        run = partial(simulate_evenings, planner, answers, delay_min=delay, people=people)
+        year, within = run(), timing.tolerance_h
+        shifted = (run(shift_h=hours, days=SHIFT_DAY + 21).reminder[:, -7:] for hours in (-2, 2))
+        rows.append(
+            [
+                name,
+                f"{answers:.0%}, in {delay[0]}-{delay[1]} min",
+                f"{wall_time(1, _USUAL_H[1] + np.median(year.reminder[:, -28:])):%H:%M}",
+                f"{(abs(year.reminder) <= within).mean():.2%}",
+                f"{year.withheld.mean():.0%}",
+                *(f"{((-within <= week) & (week <= 0)).mean():.0%}" for week in shifted),
+            ]
+        )
+    headers = ["Planner", "Answers", "Reminder after a year", "Within 2 h of 22:00", "Withheld"]
+    return table(rows, [*headers, "Followed to 20:00", "Followed to 00:00"])

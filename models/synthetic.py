@@ -22,10 +22,11 @@ class Population:
 
 
 # Set to match the timing paper's Tables 1, 3 and 13.
-TRIAL_LIKE = Population(1.35, 0.25, 0.15, 0.9, 0.564)
+TRIAL_LIKE = Population(1.2, 0.25, 0.15, 0.8, 0.564)
 # Households with steadier habits than that trial's participants. A judgement, not a measurement.
 STEADY = Population(0.6, 0.05, 0.1, 0.5, 0.85)
 
+_APP_OPENED_SHARE = 0.2  # the paper gives no figure; here it has no bearing on brushing
 _MONDAY = locate(datetime(2024, 1, 1, 4))[0]
 
 
@@ -44,25 +45,26 @@ def synthetic_cohort(
         return rng.beta(mean * concentration, (1 - mean) * concentration, (people, 1))
 
     pair = (people, 2)
-    base = per_routine(rng.normal(0, 1.1, (people, 1)) + rng.normal([4.5, 5.9], 1.0, pair))
+    base = per_routine(rng.normal(0, 1.45, (people, 1)) + rng.normal([4.2, 5.6], 1.0, pair))
     lie_in = weekend * per_routine(rng.normal([0.9, 0.3], [0.7, 0.4], pair))
     noise = population.noise * per_routine(
-        rng.lognormal(0, 0.35, (people, 1)) * rng.lognormal(0, 0.25, pair)
+        rng.lognormal(0, 0.5, (people, 1)) * rng.lognormal(0, 0.25, pair)
     )
     skew = per_routine(rng.uniform(-0.1, 0.5, pair))
     jitter = np.expm1(skew * rng.standard_normal(shape)) / skew
     hours = base + lie_in + _wandering(population.drift, shape, rng) + noise * jitter
-    stray = rng.random(shape) < share(population.stray_share, 6)
+    stray = rng.random(shape) < share(population.stray_share, 2)
     stray |= (hours < 0) | (hours >= WINDOW_H)
     hours = np.where(stray, rng.uniform(0, WINDOW_H, shape), hours)
     hours[rng.random(shape) > share(population.brushed_share, 3.5)] = np.nan
 
     states_weekend = rng.random((people, 1)) < 0.5
     stated = base + states_weekend * lie_in
-    stated += per_routine(rng.normal(0, population.report_error, pair))
+    stated += per_routine(rng.normal(-0.15, population.report_error, pair))
     usual = np.clip(np.round(stated * 2) / 2, 0, WINDOW_H - 0.5)
-    names = [f"synthetic-{number + 1}" for number in range(people)]
-    return Cohort(names, windows, hours[..., None], usual, np.ones(shape, bool))
+    names = np.array([f"synthetic-{number + 1}" for number in range(people)])
+    app_opened = rng.random(shape) < share(_APP_OPENED_SHARE, 3)
+    return Cohort(names, windows, hours[..., None], usual, app_opened, np.ones(shape, bool))
 
 
 def _wandering(daily_sd: float, shape: tuple[int, int], rng: np.random.Generator) -> Array:

@@ -1,15 +1,13 @@
 import json
-import os
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from edge_agent.cli import main
+from edge_agent.cli import main  # turns onnxruntime's telemetry off, before any test loads it
 from tests.fake_bluez import FakeBlueZ, private_bus
 from tests.helpers import need_program
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -27,6 +25,9 @@ def home(tmp_path):
 
 
 class Cli:
+    def __init__(self, command):
+        self._command = command
+
     def __call__(self, *args):
         result = self._invoke(args)
         assert result.exit_code == 0, result.output
@@ -42,12 +43,26 @@ class Cli:
         return line
 
     def _invoke(self, args):
-        return CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False)
+        return CliRunner().invoke(self._command, [str(arg) for arg in args], catch_exceptions=False)
 
 
 @pytest.fixture
 def cli():
-    return Cli()
+    return Cli(main)
+
+
+@pytest.fixture
+def workshop():
+    from models.__main__ import main
+
+    return Cli(main)
+
+
+@pytest.fixture
+def export():
+    from export.__main__ import main
+
+    return Cli(main)
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 import os
+import random
 import shutil
 import time
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -57,3 +58,19 @@ def wait_until(condition, seconds=30):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
     return result
+
+
+def routine(seed, days=30):
+    rng = random.Random(seed)
+    return sorted(
+        datetime(2025, 3, 1) + timedelta(days=day, minutes=round(rng.gauss(hour * 60, 60)))
+        for day in range(days)
+        for hour in (9, 23.5)
+        if rng.random() < 0.85
+    )
+
+
+def write_events(path, people):
+    rows = [f"{name},{time.isoformat()}" for name, times in people.items() for time in times]
+    path.write_text("\n".join(["participant,timestamp", *rows]))
+    return path

@@ -41,5 +41,5 @@ def test_it_installs_without_the_workshop_and_runs_the_demo(package, tmp_path):
 
     assert "simulated" in run(python.with_name("edge-agent"), "demo", cwd=tmp_path)
     installed = {path.name for path in tmp_path.glob("env/lib/*/site-packages/*")}
-    assert "edge_agent" in installed
-    assert not installed & {"torch", "scipy", "pandas", "models", "export", "tests"}
+    assert {"edge_agent", "onnxruntime"} <= installed
+    assert not installed & {"torch", "river", "scipy", "pandas", "models", "export", "tests"}

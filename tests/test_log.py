@@ -122,7 +122,9 @@ def live_two_months(agent):
 @pytest.mark.parametrize(
     "damage", ["select 1", "delete from checkpoint", "update checkpoint set memory = x'00'"]
 )
-@pytest.mark.parametrize("change", [{}, {"evening": "20:00"}, {"tolerance_h": 1}])
+@pytest.mark.parametrize(
+    "change", [{}, {"evening": "20:00"}, {"tolerance_h": 1}, {"forecaster": "tree"}]
+)
 def test_a_checkpoint_is_only_a_cache(agent, path, damage, change):
     live_two_months(agent)
     execute(path, damage)

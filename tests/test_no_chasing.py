@@ -52,10 +52,13 @@ def test_someone_who_always_obeys_is_not_chased_for_a_year(forecaster, settings)
 @pytest.mark.parametrize("obeys", [True, False])
 @pytest.mark.parametrize("shifted", [20, 24])
 def test_a_two_hour_shift_is_followed_within_two_weeks(forecaster, settings, obeys, shifted):
-    with Agent(config(timezone="UTC", forecaster=forecaster, **settings)) as agent:
-        planned, _ = live(agent, 81, lambda day: 22 if day < 60 else shifted, obeys)
-    assert shifted - 2 <= planned[74:].min()
-    assert np.median(planned[74:]) <= shifted
+    third_weeks = []
+    for seed in range(3):
+        with Agent(config(timezone="UTC", forecaster=forecaster, **settings)) as agent:
+            planned, _ = live(agent, 81, lambda day: 22 if day < 60 else shifted, obeys, seed)
+        third_weeks.append(planned[74:])
+    assert np.abs(np.array(third_weeks) - shifted).max() <= 2
+    assert np.all(np.median(third_weeks, axis=0) <= shifted)
 
 
 def test_the_same_person_is_chased_without_the_protection(monkeypatch):

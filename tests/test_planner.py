@@ -7,6 +7,7 @@ from edge_agent.decide.influence import Seen
 from edge_agent.decide.planner import Planner
 from edge_agent.decide.timing import Timing
 from edge_agent.forecast.bundle import default_bundle
+from edge_agent.routine.features import Slot
 from tests.helpers import config, local
 
 
@@ -15,10 +16,13 @@ def plans(timing, windows, hours):
     planner = Planner(default_bundle().regression, timing)
     memory, made = planner.start(hours.shape[:-1]), []
     for window, hour in zip(np.moveaxis(windows, -1, 0), np.moveaxis(hours, -1, 0), strict=True):
-        expectation = planner.expect(memory, window, np.array(5.0))
+        expectation = planner.expect(memory, Slot(window, np.array(5.0), np.array(0)))
         made.append(plan := planner.plan(memory, expectation))
         reminder = np.where(plan.hour < hour, plan.hour, np.nan)
-        memory = planner.learn(memory, expectation, Seen(hour, np.isnan(hour), reminder, hour < 0))
+        never = np.zeros(hour.shape, bool)
+        memory = planner.learn(
+            memory, expectation, Seen(hour, np.isnan(hour), reminder, never, never)
+        )
     return made
 
 

@@ -38,7 +38,7 @@ def test_ten_years_of_updates_equal_the_batch_formulas():
         state = REGRESSION.learn(state, row, hour)
     mu, sigma, alpha, beta = expected = batch_posterior(rows, y)
     assert_equal(state, expected)
-    x = REGRESSION.scaler.design(rows[0])
+    x = np.r_[REGRESSION.scaler(rows[0]), 1]
     mean, sd = REGRESSION.predict(state, rows[0])
     assert (mean, sd**2) == pytest.approx((x @ mu, beta / (alpha - 1) * (1 + x @ sigma @ x)))
 
@@ -70,7 +70,7 @@ def test_the_agents_posterior_is_the_batch_one_whatever_the_order_of_arrival(see
             agent.add_brushing(start)
             if rng.random() < 0.1:
                 agent.upcoming(now)  # leaves a cache for a later arrival to outdate
-        posterior = agent._learner.memory_before(locate(now)[0]).model
+        posterior, *_ = agent._learner.memory_before(locate(now)[0]).model
 
     hours = dict(map(locate, sorted(starts, reverse=True)))
     rows = np.array([plain_features(hours, window, config()) for window in hours])

@@ -1,5 +1,4 @@
 import csv
-import random
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -10,25 +9,9 @@ from hypothesis import strategies as st
 from edge_agent.files.events import read_cohort
 from edge_agent.replay import replay
 from edge_agent.routine.windows import locate
-from tests.helpers import real_data
+from tests.helpers import real_data, routine, write_events
 
 DEPLOYED_METHOD = [42.0, 64.8, 78.3, 84.9, 89.1]
-
-
-def routine(seed, days=30):
-    rng = random.Random(seed)
-    return sorted(
-        datetime(2025, 3, 1) + timedelta(days=day, minutes=round(rng.gauss(hour * 60, 60)))
-        for day in range(days)
-        for hour in (9, 23.5)
-        if rng.random() < 0.85
-    )
-
-
-def write_events(path, people):
-    rows = [f"{name},{time.isoformat()}" for name, times in people.items() for time in times]
-    path.write_text("\n".join(["participant,timestamp", *rows]))
-    return path
 
 
 def test_the_plan_has_every_window_and_bears_out_the_coverage(cli, tmp_path, home):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_agent.routine.coverage import is_covered
-from edge_agent.routine.features import FEATURES, Week, features
+from edge_agent.routine.features import FEATURES, Past, Slot
 from edge_agent.routine.windows import is_evening, is_weekend, locate, wall_time, weekday
 
 NONE = np.nan
@@ -40,14 +40,16 @@ def test_the_weekend_runs_from_friday_evening_to_sunday_morning():
 
 
 def features_after(hours, missed=()):
-    week = Week.empty(())
+    """Evenings as given, and a morning at hour 2 after each, in which the app is opened."""
+    past = Past.empty(())
     for day, hour in enumerate(hours):
-        week = week.after(np.array(hour), np.array(day in missed))
+        past = past.after(np.array(hour), np.array(day in missed), np.array(False))
+        past = past.after(np.array(2.0), np.array(False), np.array(True))
     saturday_evening = np.array(locate(datetime(2025, 3, 8, 22))[0])
-    return dict(zip(FEATURES, features(week, saturday_evening, np.array(6.5)), strict=True))
+    return dict(zip(FEATURES, past.features(Slot(saturday_evening, 6.5, len(hours))), strict=True))
 
 
-def test_the_nine_features_of_a_week():
+def test_the_features_of_a_week():
     row = features_after([1.0, 4.0, NONE, NONE, NONE, 8.0, 6.0, NONE], missed={2, 7})
     weights = [0.9**6, 0.9**2, 0.9]
     assert row == pytest.approx(
@@ -61,6 +63,14 @@ def test_the_nine_features_of_a_week():
             "variation": np.std([4, 8, 6]) / 6,
             "missed": 2,
             "usual": 6.5,
+            "other_earliest": 2,
+            "other_latest": 2,
+            "other_average": 2,
+            "other_variation": 0,
+            "other_missed": 0,
+            "day": 8,
+            "weekday": 5,
+            "app_opened": 1,
         }
     )
 

@@ -1,0 +1,3 @@
+"""From fitted models to a bundle that a device loads. It runs from a checkout."""
+
+import edge_agent  # noqa: F401, as it turns onnxruntime's telemetry off before torch can load it

@@ -1,0 +1,57 @@
+"""Writing a bundle. Nothing is written until it has loaded and passed the parity check."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from edge_agent.errors import BundleError
+from edge_agent.forecast.bundle import (
+    CARD,
+    ENCODER,
+    FORMAT,
+    MANIFEST,
+    Bundle,
+    content_version,
+    parse_bundle,
+)
+from export.card import model_card
+from export.encoder import check_parity, to_onnx
+from models.cohort import Cohort
+from models.evaluate import Recipe
+from models.synthetic import STEADY, TRIAL_LIKE, synthetic_cohort
+from models.train import Fit, train
+
+_DEFAULT_PEOPLE, _DEFAULT_DAYS = 500, 70
+
+
+def write_bundle(fit: Fit, folder: Path) -> tuple[Bundle, float]:
+    """Also returns the largest difference between the exported network and torch's, in hours."""
+    encoder = to_onnx(fit.encoder)
+    manifest = {"format": FORMAT, **fit.numbers}
+    manifest["version"] = content_version(manifest, encoder)
+    try:
+        bundle = parse_bundle(manifest, encoder)
+    except ValueError as error:
+        raise BundleError(f"no device would load this fit: {error}; train again") from None
+    gap = check_parity(bundle, fit.encoder)
+    folder.mkdir(parents=True, exist_ok=True)
+    lines = ",\n".join(f" {json.dumps(key)}: {json.dumps(part)}" for key, part in manifest.items())
+    (folder / MANIFEST).write_text(f"{{\n{lines}\n}}\n")
+    (folder / ENCODER).write_bytes(encoder)
+    (folder / CARD).write_text(model_card(bundle, fit.facts), encoding="utf-8")
+    return bundle, gap
+
+
+def fit_default() -> Fit:
+    """What ships in the wheel. No real person's data goes in, so any real cohort can judge it."""
+    rng = np.random.default_rng(0)
+    halves = (
+        synthetic_cohort(population, _DEFAULT_PEOPLE, _DEFAULT_DAYS, rng)
+        for population in (TRIAL_LIKE, STEADY)
+    )
+    trained_on = (
+        f"simulated people over {_DEFAULT_DAYS} days ({_DEFAULT_PEOPLE} as irregular as the timing "
+        f"paper's trial and {_DEFAULT_PEOPLE} steadier, from models/synthetic.py)"
+    )
+    return train(Cohort.joined(*halves), Recipe(prior="evidence"), trained_on)

@@ -1,0 +1,128 @@
+"""The timing paper's evaluation on recorded times (its Tables 2 to 5).
+
+Each person is scored with priors, networks, offsets and alphas fitted on other people only.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from edge_agent.arrays import Array
+from edge_agent.decide.planner import inside_window
+from edge_agent.decide.timing import Timing
+from edge_agent.errors import InputError
+from edge_agent.forecast.base import Forecast, Forecaster
+from edge_agent.forecast.inputs import Terms
+from edge_agent.forecast.regression import Regression
+from edge_agent.forecast.tree import Tree
+from edge_agent.routine.coverage import FEWEST_SCORED, scored_windows
+from models.cohort import Cohort
+from models.forecasts import forecasts
+from models.priors import PRIORS, select_terms
+from models.tuning import best_alpha, best_offset
+
+TOLERANCES_H = (1, 2, 3, 4, 5)
+FEWEST_PEOPLE = 3
+MOST_LEFT_OUT_SINGLY = 100  # a fold for each of more people would cost their number squared
+_FOLDS_OTHERWISE, _FOLDS_FOR_SEARCH = 10, 5
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How models are fitted to a set of people."""
+
+    forecasters: Sequence[str] = ("blr",)
+    prior: str = "gee"
+    select: int | None = None  # how many terms SelectKBest keeps; None for the paper's nine
+    search: bool = False
+    seed: int = 0
+
+    def regression(self, features: Array, hours: Array) -> Regression:
+        terms = select_terms(features, hours, self.select) if self.select else Terms()
+        return PRIORS[self.prior](features, hours, terms)
+
+    def fit(self, features: Array, hours: Array) -> dict[str, Forecaster[Any]]:
+        regression = self.regression(features, hours)
+        fitted: dict[str, Forecaster[Any]] = {
+            "blr": regression,
+            "tree": Tree(regression.terms, regression.noise_sd),
+        }
+        if "nn" in self.forecasters:
+            from models.network import train_network
+
+            fitted["nn"] = train_network(features, hours, self.seed, self.search).forecaster
+        return {name: fitted[name] for name in self.forecasters}
+
+
+class Method(NamedTuple):
+    forecaster: str | None  # None for the two fixed timings
+    timing: str
+    tolerance_h: int
+
+
+class Evaluation(NamedTuple):
+    """Arrays have a row for each person."""
+
+    models: list[dict[str, Forecaster[Any]]]
+    forecasts: dict[str, Forecast]
+    parameters: dict[Method, Array]  # the offset, or alpha
+
+    def timing(self, method: Method, people: Any = slice(None)) -> Timing:
+        parameter = self.parameters[method][people]
+        return Timing(method.timing, method.tolerance_h, offset_h=parameter, alpha=parameter)
+
+    def planned(self, method: Method, cohort: Cohort) -> Array:
+        fixed = Forecast(cohort.usual, np.ones_like(cohort.usual))
+        expected, sd = self.forecasts[method.forecaster] if method.forecaster else fixed
+        lead = self.timing(method, np.s_[:, None]).lead(np.empty(0), sd)
+        return inside_window(expected - lead)
+
+
+def scorable(cohort: Cohort) -> Cohort:
+    """The people with enough brushings after their first week, if there are enough of them."""
+    cohort = cohort.only(scored_windows(cohort.brushings).sum(1) >= FEWEST_SCORED)
+    if cohort.people < FEWEST_PEOPLE:
+        raise InputError(
+            f"this needs {FEWEST_PEOPLE} people with at least {FEWEST_SCORED} brushed windows "
+            f"after their first week, and has {cohort.people}; `edge-agent replay` takes fewer"
+        )
+    return cohort
+
+
+def fold_count(people: int, recipe: Recipe) -> int:
+    if recipe.search and "nn" in recipe.forecasters:
+        return min(people, _FOLDS_FOR_SEARCH)
+    return people if people <= MOST_LEFT_OUT_SINGLY else _FOLDS_OTHERWISE
+
+
+def evaluate(cohort: Cohort, recipe: Recipe) -> Evaluation:
+    features, hours = cohort.features(), cohort.first
+    folds = np.arange(cohort.people) % fold_count(cohort.people, recipe)
+    made = {name: Forecast(*np.empty((2, *hours.shape))) for name in recipe.forecasters}
+    parameters: dict[Method, Array] = defaultdict(lambda: np.zeros(cohort.people))
+    models = []
+    for fold in tqdm(range(folds.max() + 1), "Fitting", unit="fold", disable=None, leave=False):
+        others = folds != fold
+        models.append(recipe.fit(features[others], hours[others]))
+        of_others = {}
+        for name, forecaster in models[-1].items():
+            mean, sd = forecasts(forecaster, features, hours)
+            made[name].mean[~others], made[name].sd[~others] = mean[~others], sd[~others]
+            of_others[name] = Forecast(mean[others], sd[others])
+        for method, parameter in _tune(cohort.only(others), of_others):
+            parameters[method][~others] = parameter
+    return Evaluation([models[fold] for fold in folds], made, dict(parameters))
+
+
+def _tune(cohort: Cohort, made: dict[str, Forecast]) -> Iterator[tuple[Method, float]]:
+    brushings = cohort.brushings
+    for hours in TOLERANCES_H:
+        yield Method(None, "usual", hours), 0
+        yield Method(None, "usual-offset", hours), best_offset(brushings, cohort.usual, hours)
+        for name, (mean, sd) in made.items():
+            yield Method(name, "mean-offset", hours), best_offset(brushings, mean, hours)
+            yield Method(name, "mean-sigma", hours), best_alpha(brushings, mean, sd, hours)

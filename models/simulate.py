@@ -1,0 +1,141 @@
+"""The timing paper's simulation (its Tables 7 and 13), in which reminders can change brushing."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from multiprocessing import get_context
+from typing import Any, NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from edge_agent.arrays import Array
+from edge_agent.decide.influence import Seen
+from edge_agent.decide.planner import Planner
+from edge_agent.forecast.inputs import Scaler
+from edge_agent.forecast.regression import Belief, Regression
+from edge_agent.routine.coverage import is_covered, percent_of, scored_windows
+from edge_agent.routine.features import Past
+from models.cohort import Cohort
+from models.evaluate import Evaluation, Method, Recipe, evaluate
+from models.fidelity import brushing_statistics
+from models.scores import compare
+from models.survival import Survival, fit_survival
+
+# The chance of brushing within the tolerance of a reminder, for someone who has not yet brushed.
+VARIANTS = {"data-driven": 0.0, "moderate": 0.5, "strong": 1.0}
+DELIVERY = 0.5
+AGENT = "agent"  # mean-sigma as the device runs it: a personal alpha, and no chasing
+_PEOPLE_AT_ONCE = 2000  # few enough to stay in the processor's cache
+
+
+class World(NamedTuple):
+    cohort: Cohort
+    survival: Survival
+    runs: int
+    seed: int
+
+
+class Scenario(NamedTuple):
+    variant: str
+    method: Method
+    planner: Planner
+
+
+class Outcome(NamedTuple):
+    coverage: Array  # each person's, averaged over the runs
+    statistics: dict[str, Array]  # runs by people
+
+
+def simulate(
+    cohort: Cohort, recipe: Recipe, runs: int, tolerances_h: Sequence[int], jobs: int | None = None
+) -> Iterator[dict[str, Any]]:
+    """A row for each variant, tolerance and strategy."""
+    world = World(cohort, fit_survival(cohort), runs, recipe.seed)
+    scenarios = [
+        Scenario(variant, method, planner)
+        for method, planner in _planners(evaluate(cohort, recipe))
+        for variant in VARIANTS
+        if method.tolerance_h in tolerances_h
+    ]
+    scenarios.sort(key=lambda each: list(VARIANTS).index(each.variant))
+    with ProcessPoolExecutor(jobs or min(os.cpu_count() or 1, 4), get_context("spawn")) as pool:
+        outcomes = pool.map(partial(run_scenario, world), scenarios)
+        progress = tqdm(outcomes, "Simulating", len(scenarios), disable=None, leave=False)
+        for (variant, method, _), outcome in zip(scenarios, progress, strict=True):
+            if method.timing == "usual":  # the first of its variant and tolerance
+                baseline = outcome.coverage
+            yield {
+                "variant": variant,
+                **method._asdict(),
+                **compare(outcome.coverage, baseline),
+                "statistics": summarise(outcome.statistics),
+            }
+
+
+def summarise(statistics: dict[str, Array]) -> dict[str, dict[str, float]]:
+    """Each statistic's mean and SD over people, averaged over the runs."""
+    people = {name: np.ma.masked_invalid(values) for name, values in statistics.items()}
+    return {
+        name: {"mean": float(each.mean(-1).mean()), "sd": float(each.std(-1, ddof=1).mean())}
+        for name, each in people.items()
+    }
+
+
+def run_scenario(world: World, scenario: Scenario) -> Outcome:
+    # Every scenario meets the same random numbers, which sharpens the comparisons.
+    rng = np.random.default_rng(world.seed)
+    at_once = max(_PEOPLE_AT_ONCE // world.cohort.people, 1)
+    coverages, statistics = [], []
+    for done in range(0, world.runs, at_once):
+        brushed, planned = _live(world, scenario, min(at_once, world.runs - done), rng)
+        covered = is_covered(brushed[..., None], planned, scenario.method.tolerance_h)
+        coverages.append(percent_of(covered, scored_windows(brushed[..., None])))
+        statistics.append(brushing_statistics(brushed, world.cohort.enrolled))
+    return Outcome(
+        np.ma.masked_invalid(np.concatenate(coverages)).mean(0).filled(np.nan),
+        {name: np.concatenate([each[name] for each in statistics]) for name in statistics[0]},
+    )
+
+
+def _live(
+    world: World, scenario: Scenario, runs: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Brushing and planned hours: runs by people by windows."""
+    cohort, planner, batch = world.cohort, scenario.planner, (runs, world.cohort.people)
+    memory, past, never = planner.start(batch), Past.empty(batch), np.zeros(batch, bool)
+    target, tolerance_h = VARIANTS[scenario.variant], scenario.method.tolerance_h
+    brushed, planned = np.empty((2, *batch, cohort.windows.shape[1]))
+    for step in range(cohort.windows.shape[1]):
+        slot = cohort.slot(step)
+        expectation = planner.expect(memory, slot)
+        plan = planner.plan(memory, expectation)
+        reminder = np.where(rng.random(batch) < DELIVERY, plan.hour, np.nan)
+        # The agent's own features leave out answers to reminders; the person's history does not.
+        features = expectation.features if planner.as_published else past.features(slot)
+        hour = world.survival.sample(step % 2, features, reminder, tolerance_h, target, rng)
+        opened = rng.random(batch) < world.survival.app_share
+        sent = np.where(hour <= reminder, np.nan, reminder)
+        memory = planner.learn(memory, expectation, Seen(hour, np.isnan(hour), sent, never, opened))
+        if not planner.as_published:
+            past = past.after(hour, np.isnan(hour), opened)
+        brushed[..., step], planned[..., step] = hour, plan.hour
+    return np.where(cohort.enrolled, brushed, np.nan), planned
+
+
+def _planners(evaluation: Evaluation) -> Iterator[tuple[Method, Planner]]:
+    """Each person gets the prior, offset and alpha that were fitted without them."""
+    own: list[Any] = [models["blr"] for models in evaluation.models]
+    regression = Regression(
+        own[0].terms,
+        Scaler(*map(np.array, zip(*(each.scaler for each in own), strict=True))),
+        Belief(*map(np.array, zip(*(each.prior for each in own), strict=True))),
+    )
+    for method in evaluation.parameters:
+        yield method, Planner(regression, evaluation.timing(method), as_published=True)
+        if method.timing == "mean-sigma":
+            offsets = evaluation.timing(method._replace(timing="mean-offset"))
+            personal = replace(offsets, strategy="mean-sigma", alpha=None)
+            yield method._replace(timing=AGENT), Planner(regression, personal)
