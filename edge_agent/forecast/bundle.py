@@ -76,7 +76,7 @@ def load_bundle(folder: Path) -> Bundle:
 def parse_bundle(manifest: dict[str, Any], encoder: bytes) -> Bundle:
     """A `ValueError` says what is wrong with it."""
     if manifest["format"] != FORMAT:
-        raise ValueError(f"it has format {manifest['format']}, and this release reads {FORMAT}")
+        raise ValueError(f"it has format {manifest['format']!r}, and this release reads {FORMAT}")
     if manifest["features"] != list(FEATURES):
         raise ValueError("it was made for other features")
     if manifest["version"] != content_version(manifest, encoder):
