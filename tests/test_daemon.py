@@ -145,7 +145,7 @@ def test_the_scheduler_wakes_it_on_time_between_heartbeats(home, capsys):
     set_up_due(home)
     with Agent.open(home) as agent:
         # Plans fall on whole minutes, so move this one to a moment from now.
-        agent.tick(datetime.now(UTC).replace(second=0) - timedelta(minutes=1))
+        agent.tick(datetime.now(UTC) - timedelta(minutes=5))
         now = datetime.now(agent.config.zone)
         hour = now.hour - 16 + now.minute / 60 + (now.second + 2) / 3600
         agent._connection.db.execute("update decisions set hour = ?", [hour])

@@ -60,7 +60,7 @@ def test_the_agents_posterior_is_the_batch_one_whatever_the_order_of_arrival(see
     rng = random.Random(seed)
     days = [*range(20), *range(45, 60)]  # with a holiday
     starts = [
-        local("2025-01-01 04:00") + timedelta(days=day, minutes=rng.randrange(1, 1440))
+        local("2025-01-01 04:00") + timedelta(days=day, minutes=rng.randrange(1440), seconds=30)
         for day in days
         for _ in range(3)
     ]
