@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from edge_agent.arrays import Array
 from edge_agent.decide.planner import inside_window
@@ -23,6 +22,7 @@ from edge_agent.routine.coverage import FEWEST_SCORED, scored_windows
 from models.cohort import Cohort
 from models.forecasts import forecasts
 from models.priors import PRIORS, select_terms
+from models.progress import progress
 from models.tuning import best_alpha, best_offset
 
 TOLERANCES_H = (1, 2, 3, 4, 5)
@@ -105,7 +105,7 @@ def evaluate(cohort: Cohort, recipe: Recipe) -> Evaluation:
     made = {name: Forecast(*np.empty((2, *hours.shape))) for name in recipe.forecasters}
     parameters: dict[Method, Array] = defaultdict(lambda: np.zeros(cohort.people))
     models = []
-    for fold in tqdm(range(folds.max() + 1), "Fitting", unit="fold", disable=None, leave=False):
+    for fold in progress(range(folds.max() + 1), "Folds"):
         others = folds != fold
         models.append(recipe.fit(features[others], hours[others]))
         of_others = {}

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from tqdm import tqdm
 
 from edge_agent.routine.windows import WINDOW_H, part_of_day, wall_time
 from models.cohort import Cohort
 from models.evaluate import Evaluation, Method
+from models.progress import progress
 
 
 def draw_routines(cohort: Cohort, evaluation: Evaluation, method: Method, folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     planned = evaluation.planned(method, cohort)
-    for person, name in enumerate(tqdm(cohort.names, "Drawing", disable=None, leave=False)):
+    for person, name in enumerate(progress(cohort.names, "Drawing")):
         figure = Figure(figsize=(9, 5.5))
         for part, axes in enumerate(figure.subplots(2, sharex=True)):
             steps = np.nonzero(cohort.enrolled[person])[0][part::2]

@@ -12,6 +12,7 @@ from edge_agent.forecast.network import ENCODED, HIDDEN, Network, NetworkSetting
 from edge_agent.routine.features import FEATURES, USUAL
 from models.forecasts import forecasts
 from models.priors import fit_scaler
+from models.progress import progress
 
 _BATCH = 128
 
@@ -72,7 +73,7 @@ def train_network(features: Array, hours: Array, seed: int, search: bool = False
     if search:
         held_back = np.random.default_rng(seed).permutation(len(hours)) % 4 == 0
         errors = {}
-        for candidate in PRETRAINING_GRID:
+        for candidate in progress(PRETRAINING_GRID, "Searching"):
             trained = pretrain(features[~held_back], hours[~held_back], candidate, seed)
             for head in ONLINE_GRID:
                 forecaster = trained.learning(head).forecaster
@@ -113,7 +114,7 @@ def pretrain(features: Array, hours: Array, how: Pretraining, seed: int) -> Trai
         )
         return nn.functional.mse_loss(head(encoder(x[batch], *masks)).flatten(), y[batch])
 
-    for _ in range(how.epochs):
+    for _ in progress(range(how.epochs), "Pretraining"):
         for batch in torch.split(torch.randperm(len(y)), _BATCH):
             optimiser.zero_grad()
             torch.autograd.backward(loss(batch, how.dropout))

@@ -6,7 +6,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from edge_agent.arrays import Array
 from edge_agent.config import FORECASTERS, Config
@@ -18,6 +17,7 @@ from edge_agent.forecast.choose import assemble
 from edge_agent.forecast.runtime import onnx_runtime
 from edge_agent.routine.features import Slot
 from edge_agent.routine.windows import is_evening, locate, wall_time
+from models.progress import progress
 from models.tables import table
 
 _FIRST = locate(datetime(2024, 1, 1, 4))[0]
@@ -87,7 +87,7 @@ def obedience_table(people: int) -> str:
         ("blr", planners["blr"], 1, slow),
     ]
     rows = []
-    for name, planner, answers, delay in tqdm(cases, disable=None, leave=False):
+    for name, planner, answers, delay in progress(cases, "Simulating"):
         run = partial(simulate_evenings, planner, answers, delay_min=delay, people=people)
         year, within = run(), timing.tolerance_h
         shifted = (run(shift_h=hours, days=SHIFT_DAY + 21).reminder[:, -7:] for hours in (-2, 2))

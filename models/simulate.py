@@ -9,7 +9,6 @@ from multiprocessing import get_context
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from edge_agent.arrays import Array
 from edge_agent.decide.influence import Seen
@@ -21,6 +20,7 @@ from edge_agent.routine.features import Past
 from models.cohort import Cohort
 from models.evaluate import Evaluation, Method, Recipe, evaluate
 from models.fidelity import brushing_statistics
+from models.progress import progress
 from models.scores import compare
 from models.survival import Survival, fit_survival
 
@@ -62,9 +62,9 @@ def simulate(
     ]
     scenarios.sort(key=lambda each: list(VARIANTS).index(each.variant))
     with ProcessPoolExecutor(jobs or min(os.cpu_count() or 1, 4), get_context("spawn")) as pool:
-        outcomes = pool.map(partial(run_scenario, world), scenarios)
-        progress = tqdm(outcomes, "Simulating", len(scenarios), disable=None, leave=False)
-        for (variant, method, _), outcome in zip(scenarios, progress, strict=True):
+        pending = pool.map(partial(run_scenario, world), scenarios)
+        outcomes = progress(pending, "Simulating", len(scenarios))
+        for (variant, method, _), outcome in zip(scenarios, outcomes, strict=True):
             if method.timing == "usual":  # the first of its variant and tolerance
                 baseline = outcome.coverage
             yield {

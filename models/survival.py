@@ -13,6 +13,7 @@ from edge_agent.arrays import Array
 from edge_agent.routine.features import FEATURES
 from edge_agent.routine.windows import WINDOW_H
 from models.cohort import Cohort
+from models.progress import progress
 
 COVARIATES = ("weekend", "average", "app_opened")
 _COLUMNS = [FEATURES.index(name) for name in COVARIATES]
@@ -80,7 +81,8 @@ def fit_survival(cohort: Cohort) -> Survival:
         _fit_person(x[enrolled], hours[enrolled])
         for x, hours, enrolled in zip(covariates, cohort.first, cohort.enrolled, strict=True)
     )
-    baseline, weights, centre = map(np.array, zip(*people, strict=True))
+    fitted = progress(people, "Survival models", cohort.people)
+    baseline, weights, centre = map(np.array, zip(*fitted, strict=True))
     app_share = (cohort.app_opened & cohort.enrolled).sum(1) / cohort.enrolled.sum(1)
     return Survival(baseline, weights, centre, app_share)
 
