@@ -146,10 +146,12 @@ class Agent:
         now, window = self._locate(now)
         with self._reading():
             decision = self._decided(window)
-        if decision and decision.result:
+        if decision is None:
+            return now
+        if decision.result:
             return instant(window + 1, 0, self.config.zone)
-        due = due_at(decision, self.config) if decision else now
-        if decision and due <= now and self._motor_is_running(now):
+        due = due_at(decision, self.config)
+        if due <= now and self._motor_is_running(now):
             return now + _WHILE_MOTOR_RUNS
         return max(due, now)
 
@@ -167,7 +169,7 @@ class Agent:
                 window += 1
         reminder = reminder_for(decision, self.config, now)
         provisional = window > current and not decided
-        return Upcoming(reminder, decision.probability, provisional, explain(decision), decision)
+        return Upcoming(reminder, provisional, explain(decision), decision)
 
     def models(self) -> Models:
         """Which forecaster and bundle are in use, and whether the network runs."""

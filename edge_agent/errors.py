@@ -27,3 +27,8 @@ class RadioError(EdgeAgentError):
 
 class DeliveryError(EdgeAgentError):
     """A notifier could not pass a reminder on."""
+
+
+def one_line(error: Exception) -> str:
+    """Another library's error, fit to quote in one of ours. It is never empty."""
+    return " ".join(str(error).split()) or type(error).__name__

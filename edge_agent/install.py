@@ -3,14 +3,14 @@
 import shutil
 from pathlib import Path
 
-from edge_agent.errors import BundleError
+from edge_agent.errors import BundleError, one_line
 from edge_agent.forecast.bundle import CARD, ENCODER, MANIFEST, Bundle, load_bundle
 from edge_agent.forecast.network import Network
 from edge_agent.forecast.runtime import onnx_runtime
 from edge_agent.home import Home
 
 
-def install_bundle(home: Home, folder: Path) -> Bundle:
+def install_bundle(home: Home, folder: Path) -> None:
     """Copies it into the home. Earlier ones stay there, since logged decisions name them."""
     home.config()  # somebody must be set up first
     bundle = load_bundle(folder)
@@ -24,7 +24,6 @@ def install_bundle(home: Home, folder: Path) -> Bundle:
                 shutil.copyfile(folder / file, copy / file)
         load_bundle(copy)
     home.configure({"bundle": name})
-    return bundle
 
 
 def _is_sound(folder: Path) -> bool:
@@ -42,5 +41,5 @@ def _try_network(bundle: Bundle, folder: Path) -> None:
     except ImportError:
         return  # this device will never run it
     except Exception as error:
-        cause = " ".join(str(error).split())
+        cause = one_line(error)
         raise BundleError(f"the bundle {folder} is refused: its network fails ({cause})") from None

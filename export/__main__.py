@@ -5,15 +5,13 @@ from typing import Any
 
 import click
 
-from edge_agent.cli.common import OneLineCommand
+from edge_agent.cli.common import FOLDER, OneLineCommand
 from models.options import cohort_options, recipe_options, train_from_file
 
 
 @click.command(cls=OneLineCommand)
 @click.argument("source", required=False, type=click.Path(exists=True, path_type=Path))
-@click.option(
-    "--out", type=click.Path(file_okay=False, path_type=Path), help="The bundle's folder."
-)
+@click.option("--out", type=FOLDER, help="The bundle's folder.")
 @click.option("--default", is_flag=True, help="Rebuild the bundle that ships in the wheel.")
 @cohort_options
 @recipe_options(prior="evidence")

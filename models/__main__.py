@@ -7,7 +7,7 @@ from typing import Any
 import click
 import numpy as np
 
-from edge_agent.cli.common import FILE, OneLineGroup, echo_json, json_option
+from edge_agent.cli.common import FILE, FOLDER, OneLineGroup, echo_json, json_option
 from edge_agent.config import FORECASTERS
 from edge_agent.errors import InputError
 from models import evaluate as evaluation
@@ -21,7 +21,6 @@ from models.options import (
     train_from_file,
 )
 
-FOLDER = click.Path(file_okay=False, path_type=Path)
 _TRIAL_PEOPLE, _TRIAL_DAYS = 69, 70
 
 

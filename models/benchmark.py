@@ -18,7 +18,6 @@ from river.linear_model import BayesianLinearRegression
 from edge_agent import Agent
 from edge_agent.files.table import write_table
 from edge_agent.forecast.bundle import default_bundle
-from edge_agent.forecast.inputs import with_intercept
 from edge_agent.routine.windows import locate, wall_time
 from models.forecasts import forecasts
 from models.synthetic import STEADY, TRIAL_LIKE, synthetic_cohort
@@ -42,7 +41,7 @@ def _regression() -> Iterator[list[str]]:
     for people in (1, 69, 690, 6900):
         cohort = synthetic_cohort(TRIAL_LIKE, people, 70, np.random.default_rng(1))
         features, hours = cohort.features(), cohort.first
-        design = with_intercept(regression.scaler(regression.terms(features[:_RIVER_PEOPLE])))
+        design = regression.design(features[:_RIVER_PEOPLE])
         streams = [
             [(dict(enumerate(x)), y) for x, y in zip(rows, own, strict=True)]
             for rows, own in zip(design.tolist(), hours.tolist(), strict=False)

@@ -49,7 +49,7 @@ class Recipe:
         regression = self.regression(features, hours)
         fitted: dict[str, Forecaster[Any]] = {
             "blr": regression,
-            "tree": Tree(regression.terms, regression.noise_sd),
+            "tree": Tree.beside(regression),
         }
         if "nn" in self.forecasters:
             from models.network import train_network

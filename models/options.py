@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
-from zoneinfo import ZoneInfo
 
 import click
 
-from edge_agent.cli.common import FILE, date_order_option, timezone_option
-from edge_agent.config import REQUIRED, USUAL_TIMES, Config, check_setting
+from edge_agent.cli.common import FILE, date_order_option, timezone_option, zone_named
+from edge_agent.config import REQUIRED, USUAL_TIMES, Config
 from edge_agent.errors import ConfigError, InputError
 from edge_agent.files.events import MOST_EVENTS, PARTICIPANT_TITLES, read_cohort
 from edge_agent.files.table import read_table
@@ -48,7 +47,7 @@ def recipe_options(prior: str) -> Callable[[Command], Command]:
 
 
 def load_cohort(events: Path, options: dict[str, Any]) -> Cohort:
-    zone = ZoneInfo(check_setting("timezone", name)) if (name := options["timezone"]) else None
+    zone = zone_named(options["timezone"])
     times = read_cohort(events, zone, options["date_order"])
     stated = options["usual"] and read_stated_times(options["usual"], list(times))
     opens = options["app_opens"] and read_cohort(

@@ -38,7 +38,7 @@ def evaluation_rows(cohort: Cohort, evaluation: Evaluation) -> Iterator[dict[str
             for hours in (planned, cohort.usual)
         )
         wait = cohort.first - planned
-        in_time = wait * 3600 >= 0.5
+        in_time = is_covered(cohort.first[..., None], planned, tolerance_h=np.inf)
         late = percent_of(~in_time, scored)
         yield {
             **method._asdict(),

@@ -54,13 +54,13 @@ def simulate(
 ) -> Iterator[dict[str, Any]]:
     """A row for each variant, tolerance and strategy."""
     world = World(cohort, fit_survival(cohort), runs, recipe.seed)
+    planners = list(_planners(evaluate(cohort, recipe)))
     scenarios = [
         Scenario(variant, method, planner)
-        for method, planner in _planners(evaluate(cohort, recipe))
         for variant in VARIANTS
+        for method, planner in planners
         if method.tolerance_h in tolerances_h
     ]
-    scenarios.sort(key=lambda each: list(VARIANTS).index(each.variant))
     with ProcessPoolExecutor(jobs or min(os.cpu_count() or 1, 4), get_context("spawn")) as pool:
         pending = pool.map(partial(run_scenario, world), scenarios)
         outcomes = progress(pending, "Simulating", len(scenarios))

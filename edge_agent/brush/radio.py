@@ -13,7 +13,7 @@ from bleak.backends.scanner import AdvertisementData
 
 from edge_agent.brush.oralb import COMPANY_ID
 from edge_agent.brush.pairing import SETTLE_S, Pairing
-from edge_agent.errors import RadioError
+from edge_agent.errors import RadioError, one_line
 
 Listener: TypeAlias = Callable[[str, bytes, float], None]  # address, payload, Unix time
 _DEADLINE_S = 10
@@ -44,7 +44,7 @@ async def scanning(listener: Listener) -> AsyncIterator[Scan]:
         scanner = BleakScanner(scan.receive)
         await asyncio.wait_for(scanner.start(), _DEADLINE_S)
     except Exception as error:
-        cause = " ".join(str(error).split()) or type(error).__name__
+        cause = one_line(error)
         raise RadioError(
             f"Bluetooth is not available ({cause}); check that the bluetooth service runs and "
             "the adapter is on (`bluetoothctl power on`)"

@@ -6,7 +6,7 @@ import click
 
 from edge_agent.cli.brush import capture, decode, pair
 from edge_agent.cli.bundle import bundle
-from edge_agent.cli.common import OneLineGroup
+from edge_agent.cli.common import FOLDER, OneLineGroup
 from edge_agent.cli.demo import demo
 from edge_agent.cli.init import init
 from edge_agent.cli.person import import_, log, run, status
@@ -21,7 +21,7 @@ from edge_agent.home import Home
 )
 @click.option(
     "--home",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     default="~/.edge-agent",
     envvar="EDGE_AGENT_HOME",
     show_default=True,

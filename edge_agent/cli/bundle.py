@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from edge_agent.cli.common import echo_json, json_option
+from edge_agent.cli.common import FOLDER, echo_json, json_option
 from edge_agent.home import Home
 
 
 @click.command()
-@click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
+@click.argument("folder", required=False, type=FOLDER)
 @click.option("--default", is_flag=True, help="Go back to the bundle that ships with the agent.")
 @json_option
 @click.pass_obj

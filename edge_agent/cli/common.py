@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
 import click
 
+from edge_agent.config import check_setting
 from edge_agent.errors import EdgeAgentError
 from edge_agent.home import Home
 from edge_agent.routine.brushing import Brushing
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from edge_agent.agent import Agent
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 date_order_option = click.option(
     "--date-order",
@@ -54,6 +57,11 @@ def _one_line() -> Iterator[None]:
         raise click.UsageError(f"{error.format_message()} See --help.") from None
     except (EdgeAgentError, OSError) as error:
         raise click.ClickException(str(error)) from None
+
+
+def zone_named(timezone: str | None) -> ZoneInfo | None:
+    """What `timezone_option` was given, checked."""
+    return ZoneInfo(check_setting("timezone", timezone)) if timezone else None
 
 
 def open_agent(home: Home) -> "Agent":

@@ -35,7 +35,8 @@ def init(home: Home, /, trial: bool | None, **options: Any) -> None:
     changes = {name: value for name, value in options.items() if value is not None}
     if trial is not None:
         changes["probability"] = _TRIAL_PROBABILITY if trial else 1
-    missing = [name for name in REQUIRED if name not in {**home.settings(), **changes}]
+    known = home.settings() | changes
+    missing = [name for name in REQUIRED if name not in known]
     if missing and not sys.stdin.isatty():
         raise ConfigError(f"init needs {' and '.join(f'--{name}' for name in missing)}")
     home.configure(changes | {name: _ask(name) for name in missing})

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zoneinfo import ZoneInfo
 
 import click
 
@@ -16,6 +15,7 @@ from edge_agent.cli.common import (
     echo_json,
     json_option,
     timezone_option,
+    zone_named,
 )
 from edge_agent.config import FORECASTERS, TIMINGS, Config, check_setting
 from edge_agent.errors import InputError
@@ -53,8 +53,7 @@ def replay(
     settings = {
         key: check_setting(key, value) for key, value in options.items() if value is not None
     }
-    zone = ZoneInfo(check_setting("timezone", timezone)) if timezone else None
-    people = read_cohort(events, zone, date_order)
+    people = read_cohort(events, zone_named(timezone), date_order)
     if out and (not out.parent.is_dir() or (out.exists() and out.samefile(events))):
         raise InputError(f"--out must be in a folder that exists, and not the input: {out}")
     with click.progressbar(people.items(), file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
@@ -88,6 +87,8 @@ def _summary(replays: Mapping[str, "Replay"]) -> dict[str, Any]:
 
 
 def _print(summary: Mapping[str, Any]) -> None:
+    from edge_agent.routine.coverage import FEWEST_SCORED
+
     click.echo(
         f"{summary['timing']} with {summary['forecaster']}: "
         f"{count(summary['sent'], 'reminder')} sent in {count(summary['windows'], 'window')}."
@@ -100,6 +101,6 @@ def _print(summary: Mapping[str, Any]) -> None:
         )
     if unscored := summary["people"] - summary["people_scored"]:
         click.echo(
-            f"No coverage for {count(unscored, 'participant')} with fewer than 10 brushed "
-            "windows after their first week."
+            f"No coverage for {count(unscored, 'participant')} with fewer than {FEWEST_SCORED} "
+            "brushed windows after their first week."
         )

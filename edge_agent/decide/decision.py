@@ -52,7 +52,10 @@ class Reminder:
 @dataclass(frozen=True)
 class Upcoming:
     reminder: Reminder
-    probability: float
     provisional: bool  # its window has not begun, so a brushing before then may move it
     why: str
     decision: Decision
+
+    @property
+    def probability(self) -> float:
+        return self.decision.probability

@@ -2,7 +2,7 @@
 
 Someone who brushes when reminded seems to brush ever earlier, and a naive learner chases them to
 the start of the window. Every forecaster learns through this module, so none of them does.
-docs/methods.md gives the reasoning and the measurements.
+docs/methods.md gives the reasoning, and docs/results.md the measurements.
 """
 
 from typing import NamedTuple

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from edge_agent.errors import one_line
 from edge_agent.forecast.base import Forecaster
 from edge_agent.forecast.bundle import Bundle
 from edge_agent.forecast.network import Network
@@ -15,10 +16,10 @@ def assemble(bundle: Bundle, chosen: str, runtime: Runtime) -> tuple[Panel, str 
     regression = bundle.regression
     forecasters: dict[str, Forecaster[Any]] = {"blr": regression}
     if chosen == "tree":
-        forecasters["tree"] = Tree(regression.terms, regression.noise_sd)
+        forecasters["tree"] = Tree.beside(regression)
     absence = None
     try:
         forecasters["nn"] = Network(bundle.network, runtime(bundle.encoder))
     except Exception as error:  # a missing wheel, a broken one, or the host's own call
-        absence = " ".join(str(error).split())
+        absence = one_line(error)
     return Panel(forecasters, chosen if chosen in forecasters else "blr"), absence

@@ -74,9 +74,8 @@ class Network:
 
     def passes(self, state: Head, features: Array) -> Array:
         """Each dropout pass's forecast, on a last axis."""
-        return (self._encodings(features) @ state.weights[..., None])[..., 0] + features[
-            ..., [USUAL]
-        ]
+        departures = (self._encodings(features) @ state.weights[..., None])[..., 0]
+        return departures + features[..., [USUAL]]
 
     def learn(self, state: Head, features: Array, hour: Array) -> Head:
         seen = ~np.isnan(hour)

@@ -32,6 +32,10 @@ class Regression:
         """What the prior expects of a person's day-to-day spread."""
         return float(np.sqrt(self.prior.scale / (self.prior.shape - 1)))
 
+    def design(self, features: Array) -> Array:
+        """The standardised terms, then a 1 for the intercept."""
+        return with_intercept(self.scaler(self.terms(features)))
+
     def start(self, batch: Batch) -> Belief:
         weights, covariance, shape, scale = self.prior
         size = weights.shape[-1]
@@ -61,6 +65,6 @@ class Regression:
 
     def _project(self, state: Belief, features: Array) -> tuple[Array, Array, Array]:
         """xᵀμ, Σx and 1 + xᵀΣx."""
-        x = with_intercept(self.scaler(self.terms(features)))
+        x = self.design(features)
         direction = (state.covariance @ x[..., None])[..., 0]
         return (x * state.weights).sum(-1), direction, 1 + (x * direction).sum(-1)

@@ -12,6 +12,7 @@ import numpy as np
 from edge_agent.arrays import Array, Batch
 from edge_agent.forecast.base import Forecast
 from edge_agent.forecast.inputs import Terms
+from edge_agent.forecast.regression import Regression
 from edge_agent.routine.features import USUAL
 
 _GRACE = 50
@@ -38,6 +39,11 @@ class Nodes(NamedTuple):
 class Tree:
     terms: Terms
     first_sd: float  # until a leaf has a variance of its own
+
+    @classmethod
+    def beside(cls, regression: Regression) -> "Tree":
+        """The tree has no prior of its own: it borrows the regression's terms and spread."""
+        return cls(regression.terms, regression.noise_sd)
 
     def start(self, batch: Batch) -> Nodes:
         shape = (*batch, _MOST_NODES)
