@@ -1,14 +1,17 @@
 """The agent: takes brushings and the time, and returns reminders. No loop, thread or network."""
 
+import math
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Self
 
-from edge_agent.brush.oralb import decode
-from edge_agent.brush.tracker import Tracker
+from edge_agent.brush.brands import brand_named
+from edge_agent.brush.history import Download
+from edge_agent.clock.trust import ClockReading, Stretch, Trust, judge
 from edge_agent.config import Config
 from edge_agent.decide.decision import Decision, Reminder, Result, Upcoming
 from edge_agent.decide.explain import explain
@@ -16,13 +19,20 @@ from edge_agent.decide.rules import due_at, reminder_for, result_at
 from edge_agent.errors import InputError
 from edge_agent.forecast.bundle import default_bundle, load_bundle
 from edge_agent.forecast.runtime import Runtime, onnx_runtime
+from edge_agent.hearing import Hearing
 from edge_agent.home import Home
 from edge_agent.learner import Learner, Models
 from edge_agent.routine.brushing import Brushing, check_moment
+from edge_agent.routine.reports import Edit, Report
 from edge_agent.routine.windows import instant, locate
+from edge_agent.store.brushes import Brush
 from edge_agent.store.database import Connection
-from edge_agent.store.log import Log, WindowRow
+from edge_agent.store.log import Log
+from edge_agent.store.tables import moment
+from edge_agent.store.windows import WindowRow
 
+_WHILE_HELD = timedelta(minutes=5)
+_BATTERY_NEWS_S = 3 * 86400
 _WHILE_MOTOR_RUNS = timedelta(seconds=5)
 _STILL_PLANNED = (Result.SENT, Result.NOT_DRAWN, Result.WITHHELD)
 
@@ -47,17 +57,22 @@ class Agent:
         self.configure(config)
         self._connection = Connection(None if database is None else Path(database))
         self._log = Log(self._connection.db)
-        self._trackers: dict[str, Tracker] = {}
-        self._unsaved: list[Brushing] = []
+        self._hearing = Hearing(self._save_heard)
+        self._stretch: Stretch | None = None  # unless the clock is checked, it is believed
+        self._held = False
         with self._connection.transaction():
             self._seed = self._log.seed(secrets.token_hex(16) if seed is None else str(seed))
-            self._load_brushes()
+            self._hearing.load(self._log)
 
     @classmethod
-    def open(cls, home: str | Path, *, runtime: Runtime = onnx_runtime) -> Self:
-        """The agent of a home folder that `edge-agent init` has set up."""
-        folder = Home(home)
-        return cls(folder.config(), folder.database_path, runtime=runtime)
+    def open(
+        cls, home: str | Path, person: str | None = None, *, runtime: Runtime = onnx_runtime
+    ) -> Self:
+        """The agent of someone whom `edge-agent init` has set up in a home folder."""
+        folder = Home(home).person(person)
+        config = folder.config()
+        with folder.opening_log() as path:
+            return cls(config, path, runtime=runtime)
 
     def configure(self, config: Config) -> None:
         """A new time zone applies at once; other settings, from the next undecided window.
@@ -68,34 +83,47 @@ class Agent:
         self._started_learner: Learner | None = None
         self.config = config
 
-    def enrol(self, address: str) -> None:
-        """Listen to this brush from now on. Frames from any other are ignored."""
+    def enrol(self, address: str, brand: str = "oral-b", since: datetime | None = None) -> None:
+        """Take this brush's frames from now on, and its stored brushings from `since`."""
+        brush = Brush(address.upper(), brand_named(brand).name, _seconds(since) if since else 0)
         with self._writing():
-            self._log.enrol(address.upper())
-            self._load_brushes()
+            known = {each.address: each for each in self._log.brushes.all()}
+            self._log.brushes.put(replace(known.get(brush.address, brush), since=brush.since))
+            self._hearing.load(self._log)
 
     def forget(self, address: str) -> None:
         """Stop listening to a brush. Its brushings stay."""
         with self._writing():
-            if not self._log.forget(address.upper()):
-                raise InputError(f"{address} is not a paired brush; `status` lists those that are")
-            self._load_brushes()
+            self._log.brushes.forget(address)
+            self._hearing.load(self._log)
 
     def hear(self, address: str, payload: bytes, at: datetime) -> Brushing | None:
-        """Take an advertisement's manufacturer data, without its company id (0x00DC).
+        """Take an advertisement: for Oral-B, its manufacturer data without the company id.
 
         Returns the brushing as saved so far, when the frame begins or stops one.
         """
-        tracker = self._trackers.get(address.upper())
-        if tracker is None or (reading := decode(payload)) is None:
+        if not self._hearing.follows(address := address.upper()):
             return None
-        check_moment(at)
-        brushings = tracker.feed(reading, at.timestamp())
-        if not brushings:
-            return None
-        self._unsaved += brushings
-        self._save_heard()
-        return brushings[-1]
+        return self._hearing.hear(address, payload, _seconds(at))
+
+    def add_history(self, address: str, download: Download, at: datetime) -> int:
+        """Take a brush's stored records, whose clock was read `at`. Returns how many were new."""
+        self._hearing.flush(_seconds(at))
+        provisional = self._trust is not Trust.CONFIRMED
+        brushes, download_at = (
+            self._log.brushes,
+            (address, download, _seconds(at), self.config.zone),
+        )
+        with self._writing():
+            if self._stretch and self._trust is Trust.WRONG:
+                return brushes.take_undated(*download_at, floor=self._stretch.floor)
+            return brushes.take(*download_at, provisional=provisional)
+
+    def unreachable(self, address: str, problem: str) -> None:
+        """Note why a connection failed, for `status` and `doctor`."""
+        with self._writing():
+            if (brush := self._log.brushes.get(address)).problem != problem:
+                self._log.brushes.put(replace(brush, problem=problem))
 
     def add_brushing(self, start: datetime, duration_s: float | None = None) -> bool:
         """Log a finished brushing, however late. False if it was there already."""
@@ -104,48 +132,85 @@ class Agent:
     def add_brushings(self, brushings: Iterable[Brushing]) -> int:
         """Log all of them or none. Returns how many were new."""
         with self._writing():
-            return self._log.save_brushings(brushings, self.config.zone)
+            return self._log.brushings.save(map(Report.exact, brushings), self.config.zone)
+
+    def correct_brushing(
+        self, at: datetime, start: datetime | None = None, duration_s: float | None = None
+    ) -> None:
+        """Change the brushing that starts in the minute of `at`."""
+        Brushing(start or at, duration_s)  # checks them
+        self._edit(at, Edit(False, start and start.astimezone(self.config.zone), duration_s))
+
+    def delete_brushing(self, at: datetime) -> None:
+        """No download or import brings it back."""
+        self._edit(at, Edit(deleted=True))
+
+    def revert_brushing(self, at: datetime) -> None:
+        """Undo a correction or a deletion."""
+        self._edit(at, None)
 
     def listened(self, start: datetime, stop: datetime) -> None:
         """Say that a brushing in this span would have been logged, so a window can be missed."""
-        check_moment(start)
-        check_moment(stop)
-        if stop.timestamp() < start.timestamp():
+        span, windows = (_seconds(start), _seconds(stop)), self._log.windows
+        if span[1] < span[0]:
             raise InputError(f"listening cannot stop at {stop}, before it starts at {start}")
-        with self._writing():
-            self._log.add_listening(start, stop, self.config.zone)
+        if self._trust is not Trust.WRONG:
+            with self._writing():
+                windows.add_span(windows.listening, *span, self.config.zone)
 
     def app_opened(self, at: datetime) -> None:
         """Log that the person opened the host app, which the network takes as an input."""
-        check_moment(at)
         with self._writing():
-            self._log.add_app_open(at, self.config.zone)
+            self._log.windows.add_app_open(_seconds(at), self.config.zone)
+
+    def check_clock(self, reading: ClockReading) -> Stretch:
+        """For a device with no clock battery: call it before passing in a time from `reading`.
+
+        It re-dates what was logged before a step, and holds reminders while the time is wrong.
+        """
+        stretch = self._stretch
+        if stretch is None or judge(stretch, reading, stretch.floor).stretch != stretch:
+            self._hearing.flush(math.inf)
+            with self._writing():
+                stretch = self._log.follow_clock(reading, self.config.zone)
+                self._hearing.load(self._log, afresh=True)
+        self._stretch, self._held = stretch, stretch.holds_reminders(reading.uptime_s)
+        return stretch
+
+    def judge_clock(self, reading: ClockReading) -> Stretch:
+        """What `check_clock` would return, changing nothing."""
+        with self._reading():
+            return self._log.judge_clock(reading).stretch
 
     def tick(self, now: datetime) -> list[Reminder]:
         """Do what is due, and return the reminders to deliver. None is ever returned twice."""
         now, window = self._locate(now)
-        self._flush(now.timestamp())
+        self._hearing.flush(now.timestamp())
         with self._writing():
-            self._load_brushes()
+            self._hearing.load(self._log)
+            if self._held:
+                return []
             decision = self._decide(window, now)
             if decision.result or now < due_at(decision, self.config):
                 return []
             result = self._result(decision, now)
             if result is not Result.ALREADY_BRUSHED and self._motor_is_running(now):
                 return []  # too short to be a brushing yet, but likely to become one
-            self._log.add_result(window, result, now, self.config.zone)
-        return [reminder_for(decision, self.config, now)] if result is Result.SENT else []
+            self._log.decisions.add_result(window, result, now, self.config.zone)
+            return [self._reminder(decision, now)] if result is Result.SENT else []
 
     def undelivered(self, reminder: Reminder) -> None:
         """Say that a reminder never reached the person. It is not tried again."""
         with self._writing():
-            self._log.mark_failed(reminder.window, self.config.zone)
+            self._log.decisions.mark_failed(reminder.window, self.config.zone)
 
     def next_wake(self, now: datetime) -> datetime:
         """When to call `tick` next. Calling it more often does no harm."""
         now, window = self._locate(now)
+        if self._held:
+            return now + _WHILE_HELD
         with self._reading():
-            decision = self._decided(window)
+            decision = self._log.decisions.of(window)
         if decision is None:
             return now
         if decision.result:
@@ -161,13 +226,13 @@ class Agent:
         with self._writing():
             window = current
             while True:
-                decided = self._decided(window)
+                decided = self._log.decisions.of(window)
                 decision = decided or self._learner.decide(window, now, current)
                 when = max(now, due_at(decision, self.config))
                 if not decision.result and self._result(decision, when) in _STILL_PLANNED:
                     break
                 window += 1
-        reminder = reminder_for(decision, self.config, now)
+            reminder = self._reminder(decision, now)
         provisional = window > current and not decided
         return Upcoming(reminder, provisional, explain(decision), decision)
 
@@ -176,32 +241,39 @@ class Agent:
         return self._learner.models()
 
     def brushes(self) -> list[str]:
+        return [brush.address for brush in self.brush_states()]
+
+    def brush_states(self) -> list[Brush]:
         with self._reading():
-            return self._log.brushes()
+            return self._log.brushes.all()
 
     def brushings(self, last: int | None = None) -> list[Brushing]:
         """Oldest first: all of them, or the `last` few."""
         with self._reading():
-            return self._log.brushings(-1 if last is None else last)
+            return self._log.brushings.all(-1 if last is None else last)
 
     def decisions(self) -> list[Decision]:
         with self._reading():
-            return self._log.decisions()
+            return self._log.decisions.all()
 
     def windows(self) -> list[WindowRow]:
         """Oldest first. A window that is not listed was unobserved."""
         with self._reading():
-            return self._log.windows()
+            return self._log.windows.rows()
 
     def listened_until(self) -> datetime | None:
         with self._reading():
-            return self._log.listened_until()
+            return moment(self._log.windows.listening.until())
+
+    def check_database(self) -> None:
+        """Read all of it, and raise `StoreError` if it is damaged."""
+        self._connection.check()
 
     def close(self) -> None:
         try:
-            self._flush(float("inf"))
+            self._hearing.flush(math.inf)
         finally:
-            self._connection.db.close()
+            self._connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -214,56 +286,56 @@ class Agent:
         """Started on first use, since logging and listing need no model."""
         if self._started_learner is None:
             self._started_learner = Learner(
-                self._log, self.config, self._bundle, self._runtime, self._seed
+                self._log.windows, self.config, self._bundle, self._runtime, self._seed
             )
         return self._started_learner
+
+    @property
+    def _trust(self) -> Trust:
+        return self._stretch.trust if self._stretch else Trust.CONFIRMED
 
     def _locate(self, now: datetime) -> tuple[datetime, int]:
         """In UTC, since Python compares two times in one zone by their wall clocks."""
         check_moment(now)
         return now.astimezone(UTC), locate(now.astimezone(self.config.zone))[0]
 
-    def _decided(self, window: int) -> Decision | None:
-        latest = self._log.decisions(until=window, last=1)
-        return latest[0] if latest and latest[0].window == window else None
-
     def _decide(self, window: int, now: datetime) -> Decision:
         """The window's decision. Making it closes the one before, if we slept through its time."""
-        for latest in self._log.decisions(until=window, last=1):
+        for latest in self._log.decisions.all(until=window, last=1):
             if latest.window == window:
                 return latest
             if latest.result is None:
                 result = self._result(latest, now)
-                self._log.add_result(latest.window, result, now, self.config.zone)
+                self._log.decisions.add_result(latest.window, result, now, self.config.zone)
         decision = self._learner.decide(window, now, window)
-        self._log.add_decision(decision)
+        self._log.decisions.add(decision)
         return decision
 
     def _result(self, decision: Decision, now: datetime) -> Result:
-        brushed = self._log.is_brushed(decision.window, self.config.zone)
-        reminded = self._log.was_reminded(decision.window, self.config.zone)
+        brushed = self._log.brushings.any_in(decision.window, self.config.zone)
+        reminded = self._log.decisions.was_reminded(decision.window, self.config.zone)
         return result_at(now, decision, self.config, brushed=brushed, reminded=reminded)
 
+    def _reminder(self, decision: Decision, now: datetime) -> Reminder:
+        low = [
+            brush.battery or 0
+            for brush in self._log.brushes.all()
+            if brush.battery_is_low and now.timestamp() - (brush.reached_at or 0) < _BATTERY_NEWS_S
+        ]
+        return reminder_for(decision, self.config, now, min(low, default=None))
+
     def _motor_is_running(self, now: datetime) -> bool:
-        return any(tracker.is_running(now.timestamp()) for tracker in self._trackers.values())
+        return self._hearing.motor_is_running(now.timestamp())
 
-    def _load_brushes(self) -> None:
-        self._trackers = {
-            address: self._trackers.get(address)
-            or Tracker(address, *self._log.brushings(last=1, brush=address))
-            for address in self._log.brushes()
-        }
+    def _save_heard(self, brushings: list[Brushing]) -> None:
+        wrong, provisional = self._trust is Trust.WRONG, self._trust is not Trust.CONFIRMED
+        reports = [Report.exact(replace(each, time_uncertain=wrong)) for each in brushings]
+        with self._writing():
+            self._log.brushings.save(reports, self.config.zone, provisional=provisional)
 
-    def _flush(self, now: float) -> None:
-        for tracker in self._trackers.values():
-            self._unsaved += tracker.flush(now)
-        self._save_heard()
-
-    def _save_heard(self) -> None:
-        """What cannot be written now, on a full disk say, waits for the next try."""
-        if self._unsaved:
-            self.add_brushings(self._unsaved)
-            self._unsaved = []
+    def _edit(self, at: datetime, edit: Edit | None) -> None:
+        with self._writing():
+            self._log.brushings.edit(_seconds(at), edit, self.config.zone)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -279,3 +351,8 @@ class Agent:
     def _reading(self) -> Iterator[None]:
         with self._connection.transaction(write=False):
             yield
+
+
+def _seconds(at: datetime) -> float:
+    check_moment(at)
+    return at.timestamp()

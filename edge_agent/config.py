@@ -3,6 +3,7 @@
 import difflib
 import re
 import shlex
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import time
@@ -26,6 +27,7 @@ _RANGES = {
     "offset_h": (-12, 12),
     "probability": (0, 1),
 }
+_LONGEST_NAME = 40
 _CLOCK = re.compile(r"(\d{1,2})(?:[:.h]?([0-5]\d)(?::[0-5]\d)?)?\s*(?:([ap])\.?m\.?)?")
 
 
@@ -46,6 +48,7 @@ class Config:
     probability: float = 1.0
     notify_command: Sequence[str] = ()
     bundle: str | Path | None = None
+    name: str | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -88,6 +91,8 @@ def check_setting(name: str, value: Any) -> Any:
         return _command(value)
     if name == "bundle":
         return str(value)
+    if name == "name":
+        return _person_name(value)
     return _choice(name, value, FORECASTERS if name == "forecaster" else TIMINGS)
 
 
@@ -100,6 +105,13 @@ def _zone_name(value: Any) -> str:
             if known.lower() == name.lower():
                 return known
     raise ConfigError(f"timezone {value!r} is unknown; use a name such as Europe/London")
+
+
+def _person_name(value: Any) -> str:
+    name = " ".join(unicodedata.normalize("NFC", str(value)).split())
+    if not 0 < len(name) <= _LONGEST_NAME or any(unicodedata.category(c) == "Cc" for c in name):
+        raise ConfigError(f"a name must be 1 to {_LONGEST_NAME} characters of text, not {value!r}")
+    return name
 
 
 def _clock_time(name: str, value: Any) -> str:

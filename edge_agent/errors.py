@@ -25,6 +25,18 @@ class RadioError(EdgeAgentError):
     """Bluetooth is not available, or the brush was not heard."""
 
 
+class BondError(RadioError):
+    """The brush will talk only to a device that it is bonded with."""
+
+
+class BrushInUseError(RadioError):
+    """We left, since a link would silence the brushing."""
+
+
+class AlreadyRunningError(EdgeAgentError):
+    """A daemon holds the home folder."""
+
+
 class DeliveryError(EdgeAgentError):
     """A notifier could not pass a reminder on."""
 

@@ -1,13 +1,17 @@
-"""The folder that holds one person's config and database, private to its owner."""
+"""A person's private folder. The first person's also holds the others', under `people`."""
 
-import tempfile
+import hashlib
+import re
+import shutil
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from edge_agent.config import Config
-from edge_agent.errors import ConfigError
+from edge_agent.config import Config, check_setting
+from edge_agent.errors import ConfigError, StoreError
+from edge_agent.files.text import replace_text
 
 _HEADER = "# edge-agent's settings. docs/reference.md lists them all.\n"
 
@@ -17,7 +21,42 @@ class Home:
         self.folder = Path(folder).expanduser()
         self.config_path = self.folder / "config.toml"
         self.database_path = self.folder / "agent.db"
+        self.backups_folder = self.folder / "backups"
+        # These belong to the whole device.
+        self.people_folder = self.folder / "people"
         self.lock_path = self.folder / "run.lock"
+        self.clock_path = self.folder / "clock.json"
+        self.owners_path = self.folder / "owners.json"
+
+    def everyone(self) -> list["Home"]:
+        others = sorted(path.parent for path in self.people_folder.glob("*/config.toml"))
+        return [self] * self.config_path.exists() + [Home(folder) for folder in others]
+
+    def person(self, name: str | None, *, may_be_new: bool = False) -> "Home":
+        """With no name, the first person, or the only one."""
+        everyone = self.everyone()
+        if name is None:
+            if self.config_path.exists() or len(everyone) < 2:
+                return next(iter(everyone), self)
+            raise ConfigError(f"say who with --person: {', '.join(it.name for it in everyone)}")
+        wanted = check_setting("name", name).casefold()
+        place = Home(self.people_folder / _folder_name(wanted))
+        for home in everyone:
+            if home.name.casefold() == wanted:
+                return home
+        if place.config_path.exists():
+            raise ConfigError(f"{name} is now called {place.name}; use that name")
+        if not may_be_new:
+            raise ConfigError(f"nobody here is called {name!r}; `edge-agent people` lists them")
+        return place if everyone else self
+
+    @property
+    def name(self) -> str:
+        """Empty for a first person who gave none."""
+        with suppress(ConfigError):
+            if "name" in (settings := self.settings()):
+                return check_setting("name", settings["name"])
+        return self.folder.name if self.folder.parent.name == "people" else ""
 
     def config(self) -> Config:
         if not self.config_path.exists():
@@ -54,10 +93,29 @@ class Home:
             else:
                 document[spelling.get(name, name)] = value
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # A running daemon must never read half a file.
-        with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as draft:
-            draft.write(tomlkit.dumps(document).encode())
-        Path(draft.name).replace(self.config_path)
+        replace_text(self.config_path, tomlkit.dumps(document))
+
+    @contextmanager
+    def opening_log(self) -> Iterator[Path]:
+        """The backups folder shows that there has been a log, so its loss is never silent."""
+        path = self.database_path
+        if self.backups_folder.exists() and not (path.exists() and path.stat().st_size):
+            raise StoreError(
+                f"{path} is missing or empty; `edge-agent restore` brings back a backup, and "
+                "`edge-agent restore --empty` starts a new log"
+            )
+        yield path
+        self.backups_folder.mkdir(mode=0o700, exist_ok=True)
+
+    def erase(self) -> None:
+        """The config goes last, so that an erasure cut short can be run again."""
+        for folder in (self.backups_folder, self.folder / "bundles", *self.folder.glob(".draft-*")):
+            if folder.exists():
+                shutil.rmtree(folder)
+        for path in (*self.folder.glob(f"{self.database_path.name}*"), self.config_path):
+            path.unlink()
+        with suppress(OSError):  # it may hold other people, or files that are not ours
+            self.folder.rmdir()
 
     def _text(self) -> str:
         return self.config_path.read_text("utf-8-sig") if self.config_path.exists() else _HEADER
@@ -65,3 +123,9 @@ class Home:
 
 def _setting_name(key: str) -> str:
     return key.lower().replace("-", "_")
+
+
+def _folder_name(name: str) -> str:
+    """Any name is safe, and no two share a folder."""
+    plain = re.sub(r"[^a-z0-9-]", "", name)
+    return name if plain == name else f"{plain}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"

@@ -23,7 +23,7 @@ from edge_agent.forecast.choose import assemble
 from edge_agent.forecast.runtime import Runtime
 from edge_agent.routine.features import FEATURES, Slot
 from edge_agent.routine.windows import WEEK, Outcome
-from edge_agent.store.log import Checkpoint, Log, WindowRow
+from edge_agent.store.windows import Checkpoint, WindowRow, Windows
 
 METHOD = 1  # raise it whenever the same log would give another `Memory`
 
@@ -37,9 +37,9 @@ class Models(NamedTuple):
 
 class Learner:
     def __init__(
-        self, log: Log, config: Config, bundle: Bundle, runtime: Runtime, seed: str
+        self, windows: Windows, config: Config, bundle: Bundle, runtime: Runtime, seed: str
     ) -> None:
-        self._log, self._config, self._bundle, self._seed = log, config, bundle, seed
+        self._windows, self._config, self._bundle, self._seed = windows, config, bundle, seed
         self._panel, self._network_absence = assemble(bundle, config.forecaster, runtime)
         self._planner = Planner(self._panel, Timing.configured(config, bundle.offsets))
         self._version = f"{self._panel.chosen}/{bundle.version}/{METHOD}"
@@ -56,7 +56,7 @@ class Learner:
     def decide(self, window: int, now: datetime, current: int) -> Decision:
         """The decision for `window`, from the windows before it. `current` is the one under way."""
         memory = self._learn(self.memory_before(current), current, window)
-        slot = self._slot(window, self._log.first_window())
+        slot = self._slot(window, self._windows.first())
         expectation = self._planner.expect(memory, slot)
         plan = self._planner.plan(memory, expectation)
         reason = self._reason(expectation, plan)
@@ -76,10 +76,10 @@ class Learner:
         if start is None or not self._serves(start, window):
             start = self._stored(window)
         memory = self._learn(start.memory, start.next_window, window)
-        self._cached = Checkpoint(self._settings, self._log.revision(), window, memory)
+        self._cached = Checkpoint(self._settings, self._windows.revision(), window, memory)
         # A forecaster that failed has missed lessons, which the next start makes up.
         if self._learned_since_save >= WEEK and not self._panel.faults:
-            self._log.save_checkpoint(self._cached._replace(memory=pack(memory)))
+            self._windows.save_checkpoint(self._cached._replace(memory=pack(memory)))
             self._learned_since_save = 0
         return memory
 
@@ -91,21 +91,21 @@ class Learner:
         return (
             checkpoint.settings == self._settings
             and checkpoint.next_window <= window
-            and self._log.is_current(checkpoint)
+            and self._windows.is_current(checkpoint)
         )
 
     def _stored(self, window: int) -> Checkpoint:
-        blank, stored = self._planner.start(), self._log.checkpoint()
+        blank, stored = self._planner.start(), self._windows.checkpoint()
         if stored and self._serves(stored, window):
             with suppress(ValueError):
                 return stored._replace(memory=unpack(stored.memory, blank))
-        return Checkpoint(self._settings, 0, min(self._log.first_window(), window), blank)
+        return Checkpoint(self._settings, 0, min(self._windows.first(), window), blank)
 
     def _learn(self, memory: Memory, first: int, stop: int) -> Memory:
         if first == stop:
             return memory
-        enrolled = self._log.first_window()
-        for row in _with_gaps(self._log.windows(first, stop), first, stop):
+        enrolled = self._windows.first()
+        for row in _with_gaps(self._windows.rows(first, stop), first, stop):
             seen = Seen(
                 np.array(row.first_hour, float),
                 np.array(row.outcome is Outcome.MISSED),

@@ -5,8 +5,8 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from edge_agent.cli import main  # turns onnxruntime's telemetry off, before any test loads it
-from tests.fake_bluez import FakeBlueZ, private_bus
 from tests.helpers import need_program
+from tests.rig.bluez import FakeBlueZ, private_bus
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,43 +1,80 @@
-"""Picks out the brush that the user has just switched on, from all those in range."""
+"""Picks out the user's brush from all those in range."""
 
-from edge_agent.brush.oralb import decode
+from typing import NamedTuple
+
+from edge_agent.brush.brand import Advertisement, Brand
+from edge_agent.brush.brands import recognise
 from edge_agent.errors import RadioError
 
 _HEAD_START_S = 10  # people press the button as they press Enter
 _CLOCK_SLACK_S = 2
+_WITHIN_REACH_DBM = -65
 SETTLE_S = 3  # listen on for this long, in case a second brush starts too
 
 
+class Found(NamedTuple):
+    address: str
+    brand: Brand
+
+
 class Pairing:
-    def __init__(self, began: float) -> None:
-        self._began = began
+    """A handle that broadcasts shows itself by being switched on.
+
+    One that does not could be a neighbour's, so its brand must be asked for and it must be close,
+    or its address must be given.
+    """
+
+    def __init__(
+        self, began: float, brand: Brand | None = None, address: str | None = None
+    ) -> None:
+        self._began, self._brand, self._address = began, brand, address and address.upper()
         self._resting: set[str] = set()
-        self._switched_on: set[str] = set()
-        self._slightly_early: set[str] = set()
+        self._certain: set[Found] = set()
+        self._slightly_early: set[Found] = set()
+        self._passed_over: Found | None = None
 
     @property
     def has_candidate(self) -> bool:
-        return bool(self._switched_on or self._slightly_early)
+        return bool(self._certain or self._slightly_early)
 
-    def hear(self, address: str, payload: bytes, at: float) -> None:
-        reading = decode(payload)
-        if reading is None:
+    def hear(self, address: str, advertisement: Advertisement, at: float) -> None:
+        brand, payload = recognise(advertisement) or (None, b"")
+        if brand is None or self._brand not in (None, brand):
             return
-        head_start_s = self._began - (at - reading.timer_s)
-        if not reading.running:
-            self._resting.add(address)
-        elif address in self._resting or head_start_s <= _CLOCK_SLACK_S:
-            self._switched_on.add(address)
-        elif head_start_s <= _HEAD_START_S:
-            self._slightly_early.add(address)
+        found = Found(address.upper(), brand)
+        if self._address:
+            if found.address == self._address:
+                self._certain.add(found)
+        elif not brand.broadcasts:
+            if self._brand and advertisement.rssi >= _WITHIN_REACH_DBM:
+                self._certain.add(found)
+            self._passed_over = found
+        elif reading := brand.decode(payload):
+            head_start_s = self._began - (at - reading.timer_s)
+            if not reading.running:
+                self._resting.add(address)
+            elif address in self._resting or head_start_s <= _CLOCK_SLACK_S:
+                self._certain.add(found)
+            elif head_start_s <= _HEAD_START_S:
+                self._slightly_early.add(found)
 
-    def choose(self) -> str:
-        candidates = self._switched_on or self._slightly_early
-        if not candidates:
-            raise RadioError(
-                "no Oral-B brush was switched on; close its phone app, take it off the charger, "
-                "and switch it on after starting this command"
-            )
+    def choose(self) -> Found:
+        candidates = self._certain or self._slightly_early
         if len(candidates) > 1:
-            raise RadioError("several brushes were switched on at once; try again with only yours")
-        return next(iter(candidates))
+            addresses = ", ".join(sorted(found.address for found in candidates))
+            raise RadioError(
+                f"several brushes were heard at once ({addresses}); try again with only yours, "
+                "or name it with --address"
+            )
+        if candidates:
+            return next(iter(candidates))
+        if self._passed_over:
+            brand = self._passed_over.brand
+            raise RadioError(
+                f"only a brush by {brand.title} was heard; if it is yours, hold it right beside "
+                f"this device and run `edge-agent pair --brand {brand.name}`"
+            )
+        raise RadioError(
+            "no brush was switched on; close its phone app, take it off the charger, "
+            "and switch it on after starting this command"
+        )

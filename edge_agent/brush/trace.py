@@ -1,19 +1,18 @@
 """Traces: recorded frames as JSON lines, with no address and no date. See docs/reference.md."""
 
 import json
-import math
-from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TextIO
 
-from edge_agent.brush.oralb import COMPANY_ID, decode
-from edge_agent.brush.tracker import Tracker
+from edge_agent.brush.brand import Brand, Frame
+from edge_agent.brush.brands import brand_named
+from edge_agent.brush.oralb import COMPANY_ID, OralB
 from edge_agent.errors import InputError
 from edge_agent.files.text import open_text
 from edge_agent.routine.brushing import EARLIEST, Brushing
 
-_BRAND = "oral-b"
 _LONGEST_S = 2e9
 # A trace has no date, so its brushings are dated from this stand-in for t = 0.
 TRACE_ORIGIN = EARLIEST.replace(year=EARLIEST.year + 1)
@@ -27,7 +26,7 @@ class TraceWriter:
         self._began: float | None = None
         self._handles: dict[str, int] = {}
         self.frames = 0
-        self._write(kind="meta", brand=_BRAND, company_id=COMPANY_ID)
+        self._write(kind="meta", brand=OralB.name, company_id=COMPANY_ID)
 
     def add(self, address: str, payload: bytes, at: float) -> None:
         if self._began is None:
@@ -42,21 +41,22 @@ class TraceWriter:
 
 
 def decode_trace(path: Path) -> list[Brushing]:
-    """The brushings in a trace, dated from `TRACE_ORIGIN`."""
-    trackers: defaultdict[str, Tracker] = defaultdict(Tracker)
-    latest: dict[tuple[str, object], Brushing] = {}
-    for handle, t, payload in _frames(path):
-        if reading := decode(payload):
-            for brushing in trackers[handle].feed(reading, TRACE_ORIGIN.timestamp() + t):
-                latest[handle, brushing.start] = brushing
-    for handle, tracker in trackers.items():
-        for brushing in tracker.flush(math.inf):
-            latest[handle, brushing.start] = brushing
-    return sorted(latest.values(), key=lambda brushing: brushing.start)
+    """Live brushings are dated from `TRACE_ORIGIN`. Stored ones have the brush's local time."""
+    brushings = []
+    for brand, lines in groupby(_frames(path, timed=True), key=lambda line: line[0]):
+        brushings += brand.brushings_in(frame for _, frame in lines)
+    return sorted(brushings, key=lambda brushing: brushing.start)
 
 
-def _frames(path: Path) -> Iterator[tuple[str, float, bytes]]:
-    empty = True
+def explain_trace(path: Path) -> Iterator[dict[str, Any]]:
+    """Each frame, with its fields."""
+    for brand, (_, _, uuid, value) in _frames(path, timed=False):
+        fields = brand.fields(uuid, value)
+        yield {"brand": brand.name, "uuid": uuid, "hex": value.hex(), "fields": fields}
+
+
+def _frames(path: Path, *, timed: bool) -> Iterator[tuple[Brand, Frame]]:
+    brand, empty = brand_named(OralB.name), True
     with open_text(path) as lines:
         for number, line in enumerate(lines, start=1):
             if not line.strip():
@@ -64,14 +64,16 @@ def _frames(path: Path) -> Iterator[tuple[str, float, bytes]]:
             empty = False
             try:
                 record = json.loads(line)
-                kind, brand = record.get("kind", "advertisement"), record.get("brand", _BRAND)
-                if str(brand).lower() != _BRAND:
-                    raise InputError(f"{path} is a trace of {brand!r}; only Oral-B can be decoded")
-                if str(kind).lower() not in ("meta", "gatt"):
-                    t = float(record["t"])
+                brand = brand_named(record["brand"]) if "brand" in record else brand
+                if (kind := str(record.get("kind")).lower()) != "meta":
+                    uuid = record["uuid"].lower() if kind == "gatt" else None
+                    t = float((record.get("t") or 0) if uuid or not timed else record["t"])
                     if not -86400 < t < _LONGEST_S:
                         raise ValueError(t)
-                    yield str(record.get("handle", 1)), t, bytes.fromhex(record["hex"])
+                    at, value = TRACE_ORIGIN.timestamp() + t, bytes.fromhex(record["hex"])
+                    yield brand, Frame(str(record.get("handle", 1)), at, uuid, value)
+            except InputError as error:
+                raise InputError(f"{path}, line {number}: {error}") from None
             except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
                 raise InputError(
                     f"{path}, line {number}: expected one frame a line, "

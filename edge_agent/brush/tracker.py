@@ -6,8 +6,8 @@ A count that began before we last saw the timer move can only be the one we are 
 
 from collections import Counter
 from datetime import UTC, datetime
+from typing import NamedTuple, Protocol
 
-from edge_agent.brush.oralb import Reading
 from edge_agent.routine.brushing import Brushing
 
 SHORTEST_S = 5  # less is a knock on the button
@@ -15,6 +15,29 @@ SILENCE_S = 90  # a real brushing had a gap of 51 s
 PAUSE_S = 40  # a handle clears its timer about 30 s after stopping
 _LAG_S = 5  # how far an ordinary frame runs behind the timer
 _LONGEST_HOLD_S = 600
+
+
+class Reading(NamedTuple):
+    """A handle's live state. It can be neither running nor stopped, as in a menu."""
+
+    running: bool
+    stopped: bool
+    timer_s: int = 0
+    high_pressure: bool = False
+    mode: str | None = None
+    raw_mode: int | None = None
+    event: str | None = None  # from a handle with no timer: the same in each repeat of a frame
+    score: int | None = None
+
+
+class Follower(Protocol):
+    """Turns one handle's readings into brushings. Times are Unix seconds."""
+
+    def feed(self, reading: Reading, at: float) -> list[Brushing]: ...
+
+    def flush(self, now: float) -> list[Brushing]: ...
+
+    def is_running(self, now: float) -> bool: ...
 
 
 class _Count:
@@ -26,7 +49,7 @@ class _Count:
         self.moved_at = self.shown_at = at
         self.stopped = False
         self.observed_s = 1
-        self.high_pressure_s = 0
+        self.high_pressure_s: float = 0
         self.high_timer_s = -1
         self.modes: Counter[tuple[int | None, str | None]] = Counter()
 

@@ -6,17 +6,22 @@ import click
 
 from edge_agent.cli.brush import capture, decode, pair
 from edge_agent.cli.bundle import bundle
-from edge_agent.cli.common import FOLDER, OneLineGroup
+from edge_agent.cli.common import FOLDER, OneLineGroup, person_option
 from edge_agent.cli.demo import demo
+from edge_agent.cli.device import backup, clock, doctor, restore, run, service
+from edge_agent.cli.edit import correct, delete, erase, people
 from edge_agent.cli.init import init
-from edge_agent.cli.person import import_, log, run, status
+from edge_agent.cli.person import import_, log, status
 from edge_agent.cli.replay import replay
 from edge_agent.home import Home
 
 
 @click.group(
     cls=OneLineGroup,
-    commands=[demo, init, pair, run, status, log, import_, capture, decode, replay, bundle],
+    commands=[
+        *(demo, init, pair, run, service, doctor, status, log, import_, correct, delete),
+        *(people, erase, clock, backup, restore, capture, decode, replay, bundle),
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.option(
@@ -28,6 +33,7 @@ from edge_agent.home import Home
     show_envvar=True,
     help="The folder with the config and the database.",
 )
+@person_option
 @click.version_option(package_name="toothbrush-edge-agent")
 @click.pass_context
 def main(context: click.Context, home: Path) -> None:

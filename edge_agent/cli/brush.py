@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -12,9 +13,11 @@ from edge_agent.cli.common import (
     brushing_record,
     count,
     describe,
+    device_clock,
     echo_json,
     json_option,
     open_agent,
+    pass_person,
 )
 from edge_agent.errors import InputError
 from edge_agent.home import Home
@@ -24,42 +27,73 @@ _SECONDS = click.FloatRange(0, 86400, min_open=True)
 
 @click.command()
 @click.option("--timeout", type=_SECONDS, default=60, show_default=True, help="Seconds to wait.")
+@click.option("--brand", metavar="BRAND", help="Needed for sonicare and oclean.")
+@click.option("--address", help="Take the brush with this address, wherever it is.")
+@click.option("--replace", is_flag=True, help="Forget the person's other brushes.")
+@click.option(
+    "--earlier/--from-now",
+    default=None,
+    help="Whether the brushings that it already holds are this person's. "
+    "Default: yes, unless somebody else here has had it.",
+)
 @click.option("--forget", metavar="ADDRESS", help="Stop listening to this brush instead.")
+@pass_person
 @click.pass_obj
-def pair(home: Home, timeout: float, forget: str | None) -> None:
+def pair(
+    home: Home,
+    person: Home,
+    timeout: float,
+    brand: str | None,
+    address: str | None,
+    replace: bool,
+    earlier: bool | None,
+    forget: str | None,
+) -> None:
     """Enrol the brush that you switch on."""
     import asyncio
 
-    from edge_agent.brush.radio import find_brush
+    from edge_agent.brush.brands import brand_named
+    from edge_agent.owners import give_brush
+    from edge_agent.service.enrolment import find_brush
 
-    with open_agent(home) as agent:
+    with open_agent(person) as agent:
         if forget:
             agent.forget(forget)
             return click.echo(f"Forgot {forget}. Its brushings stay in the log.")
-        address = asyncio.run(find_brush(timeout, lambda: click.echo("Switch your brush on now.")))
-        agent.enrol(address)
-    click.echo(f"Paired {address}. You can switch it off.")
+        ask = partial(click.echo, "Switch your brush on now, close to this device.")
+        found = asyncio.run(
+            find_brush(timeout, ask, brand_named(brand) if brand else None, address)
+        )
+        since = give_brush(home, person, found, device_clock().read().now, earlier)
+        click.echo(f"Paired {found.address} ({found.brand.title}). You can switch it off.")
+        if since:
+            local = since.astimezone(agent.config.zone)
+            click.echo(f"Its brushings from before {local:%F %H:%M} are left out; see --earlier.")
+        for old in sorted(set(agent.brushes()) - {found.address}) if replace else ():
+            agent.forget(old)
+            click.echo(f"Forgot {old}. Its brushings stay in the log.")
 
 
 @click.command()
 @click.option("--out", type=FILE, help="A new file for the trace. Default: standard output.")
 @click.option("--seconds", type=_SECONDS, default=300, show_default=True, help="How long for.")
-@click.pass_obj
-def capture(home: Home, out: Path | None, seconds: float) -> None:
-    """Record a brush's frames, without its address.
+@pass_person
+def capture(person: Home, out: Path | None, seconds: float) -> None:
+    """Record an Oral-B brush's frames, without its address.
 
     It records the paired brushes or, with none paired, the one that you switch on.
     """
     import asyncio
 
+    from edge_agent.brush.oralb import OralB
     from edge_agent.service.capture import record
 
     if out and out.exists():
         raise InputError(f"{out} exists already; choose another name")
     brushes = []
-    if home.config_path.exists():
-        with open_agent(home) as agent:
-            brushes = agent.brushes()
+    if person.config_path.exists():
+        with open_agent(person) as agent:
+            brushes = [it.address for it in agent.brush_states() if it.brand == OralB.name]
     with ExitStack() as files:
 
         def begin() -> TextIO:
@@ -75,13 +109,22 @@ def capture(home: Home, out: Path | None, seconds: float) -> None:
 
 @click.command()
 @click.argument("trace", type=FILE)
+@click.option("--frames", is_flag=True, help="List each frame's fields instead.")
 @json_option
-def decode(trace: Path, as_json: bool) -> None:
+def decode(trace: Path, frames: bool, as_json: bool) -> None:
     """List the brushings in a trace."""
-    from edge_agent.brush.trace import TRACE_ORIGIN, decode_trace
+    from edge_agent.brush.trace import TRACE_ORIGIN, decode_trace, explain_trace
 
-    timed = [((each.start - TRACE_ORIGIN).total_seconds(), each) for each in decode_trace(trace)]
+    if frames:
+        explained = list(explain_trace(trace))
+        lines = [f"{frame['hex']}  {frame['fields'] or 'not understood'}" for frame in explained]
+        return echo_json(explained) if as_json else click.echo("\n".join(lines))
+    records, lines = [], []
+    for each in decode_trace(trace):
+        t, local = (each.start - TRACE_ORIGIN).total_seconds(), each.start.replace(tzinfo=None)
+        when = {"start_s": None, "local_time": local} if each.stored else {"start_s": t}
+        records.append(when | brushing_record(each))
+        lines.append(f"{local if each.stored else f'from t = {t:g} s'}  {describe(each)}")
     if as_json:
-        return echo_json([{"start_s": t, **brushing_record(each)} for t, each in timed])
-    lines = [f"from t = {t:g} s  {describe(each)}" for t, each in timed]
+        return echo_json(records)
     click.echo("\n".join(lines) or "No brushings in this trace.")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from edge_agent.cli.common import FOLDER, echo_json, json_option
+from edge_agent.cli.common import FOLDER, echo_json, json_option, pass_person
 from edge_agent.home import Home
 
 
@@ -12,7 +12,7 @@ from edge_agent.home import Home
 @click.argument("folder", required=False, type=FOLDER)
 @click.option("--default", is_flag=True, help="Go back to the bundle that ships with the agent.")
 @json_option
-@click.pass_obj
+@pass_person
 def bundle(home: Home, folder: Path | None, default: bool, as_json: bool) -> None:
     """Install the model bundle in FOLDER, or show the one in use."""
     from edge_agent.forecast.bundle import DEFAULT_FOLDER, load_bundle

@@ -1,11 +1,12 @@
 """`init`: setting a person up."""
 
+import shlex
 import sys
 from typing import Any
 
 import click
 
-from edge_agent.cli.common import open_agent
+from edge_agent.cli.common import named_person, open_agent, person_option
 from edge_agent.config import FORECASTERS, REQUIRED, TIMINGS, check_setting
 from edge_agent.errors import ConfigError
 from edge_agent.home import Home
@@ -29,12 +30,24 @@ _TRIAL_PROBABILITY = 0.5
 @click.option("--timing", metavar="|".join(TIMINGS))
 @click.option("--notify-command", metavar="COMMAND", help="Run this for each reminder.")
 @click.option("--trial/--no-trial", default=None, help="Send each reminder with probability 0.5.")
+@click.option("--name", help="What reminders call them. It renames a person who has one.")
+@person_option
 @click.pass_obj
-def init(home: Home, /, trial: bool | None, **options: Any) -> None:
-    """Set a person up, or change their settings. The log is kept."""
+def init(device: Home, /, trial: bool | None, **options: Any) -> None:
+    """Set a person up, or change their settings. The log is kept.
+
+    `--person NAME` adds another person to the device.
+    """
+    home = device.person(named_person(), may_be_new=True)
     changes = {name: value for name, value in options.items() if value is not None}
     if trial is not None:
         changes["probability"] = _TRIAL_PROBABILITY if trial else 1
+    if named_person() and not home.config_path.exists():
+        changes.setdefault("name", named_person())
+    for other in device.everyone() if "name" in changes else ():
+        same = other.name.casefold() == check_setting("name", changes["name"]).casefold()
+        if same and other.folder != home.folder:
+            raise ConfigError(f"somebody here is called {other.name} already; choose another name")
     known = home.settings() | changes
     missing = [name for name in REQUIRED if name not in known]
     if missing and not sys.stdin.isatty():
@@ -43,7 +56,8 @@ def init(home: Home, /, trial: bool | None, **options: Any) -> None:
     with open_agent(home) as agent:
         click.echo(f"Saved {home.config_path}.")
         if not agent.brushes():
-            click.echo("Next: `edge-agent pair`, then `edge-agent run`.")
+            who = f" --person {shlex.quote(home.name)}" if named_person() else ""
+            click.echo(f"Next: `edge-agent pair{who}`, then `edge-agent run`.")
 
 
 def _ask(name: str) -> str:

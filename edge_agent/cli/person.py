@@ -1,7 +1,8 @@
-"""`run`, `status`, `log` and `import`: the person in the home folder."""
+"""`status`, `log` and `import`: one person's record."""
 
-from datetime import UTC, datetime
+from datetime import datetime, tzinfo
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,38 +12,33 @@ from edge_agent.cli.common import (
     count,
     date_order_option,
     describe,
+    device_clock,
     echo_json,
     json_option,
     open_agent,
+    pass_person,
 )
 from edge_agent.home import Home
 from edge_agent.routine.windows import part_of_day
+
+if TYPE_CHECKING:
+    from edge_agent.store.brushes import Brush
 
 _SHOWN_BY_DEFAULT = 20
 
 
 @click.command()
-@click.pass_obj
-def run(home: Home) -> None:
-    """Listen for the brush and send reminders, until stopped."""
-    import logging
-
-    from edge_agent.service.daemon import serve
-
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    logging.getLogger("edge_agent").setLevel(logging.INFO)
-    serve(home)
-
-
-@click.command()
 @json_option
-@click.pass_obj
-def status(home: Home, as_json: bool) -> None:
+@pass_person
+def status(person: Home, as_json: bool) -> None:
     """Say when the next reminder is, and why."""
-    with open_agent(home) as agent:
-        upcoming = agent.upcoming(datetime.now(UTC))
+    with open_agent(person) as agent:
+        reading = device_clock().read()
+        stretch, upcoming = agent.judge_clock(reading), agent.upcoming(reading.now)
+        held = stretch.holds_reminders(reading.uptime_s)
         models = agent.models()
-        brushes, last, listened = agent.brushes(), agent.brushings(last=1), agent.listened_until()
+        brushes = [_brush_record(brush, agent.config.zone) for brush in agent.brush_states()]
+        last, listened = agent.brushings(last=1), agent.listened_until()
         listened = listened and listened.astimezone(agent.config.zone).replace(microsecond=0)
     reminder = upcoming.reminder
     if as_json:
@@ -58,10 +54,15 @@ def status(home: Home, as_json: bool) -> None:
                 "inputs": upcoming.decision.inputs,
                 "last_brushing": last[0].start if last else None,
                 "listened_until": listened,
-                "brushes": brushes,
+                "brushes": [brush["address"] for brush in brushes],
+                "brush_states": brushes,
+                "clock": stretch.trust,
+                "reminders_held": held,
                 **models._asdict(),
             }
         )
+    if held:
+        click.echo("Reminders are held until the clock is set; see `edge-agent doctor`.")
     notes = [
         part_of_day(reminder.window),
         "silent" if reminder.silent else None,
@@ -75,7 +76,8 @@ def status(home: Home, as_json: bool) -> None:
     problem = models.network_problem
     network = f"the network is not running ({problem})" if problem else "the network is running"
     click.echo(f"Forecaster:    {models.forecaster}, bundle {models.bundle_version}; {network}")
-    click.echo(f"Brush:         {', '.join(brushes) or 'none; run `edge-agent pair`'}")
+    for line in list(map(_describe_brush, brushes)) or ["none; run `edge-agent pair`"]:
+        click.echo(f"Brush:         {line}")
     heard = f"{listened:%a %d %b %Y %H:%M}" if listened else "nothing logged yet"
     click.echo(f"Listened to:   {heard} (`edge-agent run` saves this every half hour)")
 
@@ -83,10 +85,10 @@ def status(home: Home, as_json: bool) -> None:
 @click.command()
 @click.option("--last", type=click.IntRange(1, 10**9), help="How many; JSON has all by default.")
 @json_option
-@click.pass_obj
-def log(home: Home, last: int | None, as_json: bool) -> None:
+@pass_person
+def log(person: Home, last: int | None, as_json: bool) -> None:
     """List the brushings, oldest first."""
-    with open_agent(home) as agent:
+    with open_agent(person) as agent:
         brushings = agent.brushings(last or (None if as_json else _SHOWN_BY_DEFAULT))
     if as_json:
         return echo_json([{"start": each.start, **brushing_record(each)} for each in brushings])
@@ -101,16 +103,39 @@ def log(home: Home, last: int | None, as_json: bool) -> None:
 @date_order_option
 @click.option("--participant", help="Whose rows to take, if the file holds several people's.")
 @json_option
-@click.pass_obj
+@pass_person
 def import_(
-    home: Home, file: Path, date_order: str | None, participant: str | None, as_json: bool
+    person: Home, file: Path, date_order: str | None, participant: str | None, as_json: bool
 ) -> None:
     """Add past brushings from a CSV: timestamp, and optionally duration_s."""
     from edge_agent.files.events import read_brushings
 
-    with open_agent(home) as agent:
-        rows = read_brushings(file, agent.config.zone, datetime.now(UTC), date_order, participant)
+    with open_agent(person) as agent:
+        now = device_clock().read().now
+        rows = read_brushings(file, agent.config.zone, now, date_order, participant)
         added = agent.add_brushings(rows)
     if as_json:
         return echo_json({"added": added, "already_logged": len(rows) - added})
     click.echo(f"Added {count(added, 'brushing')}; {len(rows) - added:,} already in the log.")
+
+
+def _brush_record(brush: "Brush", zone: tzinfo) -> dict[str, Any]:
+    return {
+        "address": brush.address,
+        "brand": brush.brand,
+        "battery": brush.battery,
+        "battery_low": brush.battery_is_low,
+        "last_read": brush.reached_at and datetime.fromtimestamp(round(brush.reached_at), zone),
+        "problem": brush.problem,
+    }
+
+
+def _describe_brush(brush: dict[str, Any]) -> str:
+    notes = [
+        f"{brush['address']} ({brush['brand']})",
+        None if brush["battery"] is None else f"battery {brush['battery']}%",
+        "which is low" if brush["battery_low"] else None,
+        brush["last_read"] and f"last read {brush['last_read']:%a %d %b %Y %H:%M}",
+        brush["problem"] and f"but {brush['problem']}",
+    ]
+    return ", ".join(filter(None, notes))

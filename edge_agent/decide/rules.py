@@ -32,10 +32,15 @@ def result_at(
     return Result.SENT if decision.draw < decision.probability else Result.NOT_DRAWN
 
 
-def reminder_for(decision: Decision, config: Config, now: datetime) -> Reminder:
+def reminder_for(
+    decision: Decision, config: Config, now: datetime, low_battery: int | None = None
+) -> Reminder:
     """A reminder never wakes anyone: it is silent from 23:00 until the usual morning time."""
     window, due = decision.window, due_at(decision, config)
     _, hour = locate(max(now, due).astimezone(config.zone))
     silent = hour >= _QUIET_FROM_H if is_evening(window) else hour < config.usual_hour(window)
-    message = f"Remember to brush your teeth this {part_of_day(window)}."
+    opening = f"{config.name}, remember" if config.name else "Remember"
+    message = f"{opening} to brush your teeth this {part_of_day(window)}."
+    if low_battery is not None:
+        message += f" Your brush's battery is low ({low_battery}%)."
     return Reminder(window, due.astimezone(config.zone), "Toothbrush", message, silent)

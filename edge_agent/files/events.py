@@ -9,7 +9,7 @@ from pathlib import Path
 
 from edge_agent.errors import InputError
 from edge_agent.files.table import Row, read_table
-from edge_agent.files.timestamps import infer_date_order, parse_timestamp
+from edge_agent.files.timestamps import TIME_ALONE, infer_date_order, parse_timestamp
 from edge_agent.routine.brushing import Brushing, check_moment
 from edge_agent.routine.windows import WINDOW_H
 
@@ -26,7 +26,6 @@ _COLUMNS = {
     "duration_s": ("durations", "durationsec", "durationseconds", "seconds", "duration"),
     "other_unit": ("durationmin", "durationmins", "durationminutes", "minutes", "durationms"),
 }
-_TIME_ALONE = re.compile(r"\d{1,2}:\d\d[:.\d]*\s*([ap]\.?m\.?)?", re.IGNORECASE)
 _NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-")
 _CLOCK_SLACK = timedelta(minutes=5)
 
@@ -55,7 +54,7 @@ def read_brushings(
                 if start > now + _CLOCK_SLACK:
                     raise ValueError("is in the future; check the date and this device's clock")
             with _blaming(path, row, "duration_s"):
-                brushings.append(Brushing(start, _seconds(row.cells.get("duration_s", ""))))
+                brushings.append(Brushing(start, parse_seconds(row.cells.get("duration_s", ""))))
     return brushings
 
 
@@ -102,7 +101,7 @@ def _read(
     if not rows:
         raise InputError(f"{path} has a header but no rows")
     for _, cells in rows:
-        if cells.get("date") and _TIME_ALONE.fullmatch(cells["timestamp"]):
+        if cells.get("date") and TIME_ALONE.fullmatch(cells["timestamp"]):
             cells["timestamp"] = f"{cells['date']} {cells['timestamp']}"
     date_order = date_order or infer_date_order(row.cells["timestamp"] for row in rows)
     timed = []
@@ -114,7 +113,7 @@ def _read(
     return timed
 
 
-def _seconds(text: str) -> float | None:
+def parse_seconds(text: str) -> float | None:
     if text.lower() in _NO_VALUE:
         return None
     if clock := re.fullmatch(r"(?:(\d+):)?(\d+):([0-5]\d)", text):

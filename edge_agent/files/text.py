@@ -1,5 +1,7 @@
-"""Opening a user's text file."""
+"""Opening a user's text file, and replacing one of ours."""
 
+import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,3 +23,20 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise InputError(f'{path} is not UTF-8 text; save it as "CSV UTF-8" or UTF-8') from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def replace_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, "utf-8", newline="")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a private draft. No reader, and no power cut, ever meets half a file."""
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.touch(mode=0o600)
+        yield draft
+        with draft.open("ab") as written:
+            os.fsync(written)
+        draft.replace(path)

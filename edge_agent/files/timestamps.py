@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 
+TIME_ALONE = re.compile(r"\d{1,2}:\d\d[:.\d]*\s*([ap]\.?m\.?)?", re.IGNORECASE)
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-])\s?(\d{1,2})\2\s?(\d{4}|\d\d)(?!\d)")
 _CLOCK_TIME = re.compile(r"\d:\d\d|T\d{4}|\d\s*[ap]\.?m", re.IGNORECASE)
 _UNIX_TIME = re.compile(r"\d{9,10}(\.\d*)?|(?P<milliseconds>\d{12,13})")

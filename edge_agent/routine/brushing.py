@@ -12,17 +12,22 @@ LONGEST_S = 6 * 3600
 
 @dataclass(frozen=True)
 class Brushing:
-    """The fields after `duration_s` are known only for a brushing that was heard by radio."""
+    """The fields after `duration_s` are known only for a brushing that came by radio."""
 
     start: datetime
     duration_s: float | None = None  # motor time, without pauses
     brush: str | None = None
     mode: str | None = None
     raw_mode: int | None = None
-    high_pressure_s: int | None = None  # of the seconds observed; others may have been high too
+    high_pressure_s: float | None = None  # of the seconds observed; others may have been high too
     observed_s: int | None = None  # seconds of the brush's timer for which a frame arrived
     end_seen: bool | None = None
     last_heard: datetime | None = None  # when the timer was last seen to move
+    score: int | None = None  # the brush's own, out of 100
+    stored: bool = False  # its figures are from the brush's memory
+    time_uncertain: bool = False  # `start` is a guess, as the brush's clock or ours was wrong
+    corrected: bool = False  # by the user
+    fingerprint: str | None = None  # raw values that tell a repeat of its record or event
 
     def __post_init__(self) -> None:
         check_moment(self.start)

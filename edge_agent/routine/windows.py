@@ -42,6 +42,11 @@ def instant(window: int, hour: float, zone: tzinfo) -> datetime:
     return wall_time(window, hour).replace(tzinfo=zone).astimezone(UTC)
 
 
+def span_of(window: int, zone: tzinfo) -> tuple[float, float]:
+    """When it starts and stops, in Unix seconds."""
+    return instant(window, 0, zone).timestamp(), instant(window + 1, 0, zone).timestamp()
+
+
 def is_evening(window: Any) -> Any:
     return window % 2 == 1
 

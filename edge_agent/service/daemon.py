@@ -1,22 +1,26 @@
-"""Wakes the agent when something is due, and delivers what it returns."""
+"""Wakes the household when something is due, and delivers what it returns."""
 
 import asyncio
 import logging
 import signal
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from edge_agent.agent import Agent
+from edge_agent.brush.radio import Radio
+from edge_agent.clock.system import DeviceClock
 from edge_agent.decide.decision import Reminder
 from edge_agent.errors import DeliveryError, EdgeAgentError
 from edge_agent.home import Home
 from edge_agent.notify import Notifier
 from edge_agent.notify.command import CommandNotifier
 from edge_agent.notify.console import ConsoleNotifier
+from edge_agent.service.household import Household
 from edge_agent.service.listener import Listener
 from edge_agent.service.lock import sole_daemon
+from edge_agent.service.resident import Resident
+from edge_agent.service.systemd import tell_systemd
 
 log = logging.getLogger(__name__)
 _HEARTBEAT_S = 30
@@ -25,33 +29,42 @@ _FINISH_DELIVERY_S = 3
 
 def serve(home: Home) -> None:
     """Run until SIGINT, SIGTERM or SIGHUP."""
-    config = home.config()
-    with sole_daemon(home), Agent(config, home.database_path) as agent:
-        asyncio.run(Daemon(home, agent).run())
+    if not (everyone := home.everyone()):
+        home.config()  # says what to do
+    with sole_daemon(home), closing(Household(home, DeviceClock(home.clock_path))) as household:
+        if len(everyone) == 1:
+            household.admit(everyone[0])  # their problem is then the command's
+        household.refresh()
+        if not household.residents:
+            raise EdgeAgentError("nobody's log could be opened; see `edge-agent doctor`")
+        asyncio.run(Daemon(household).run())
 
 
 class Daemon:
-    def __init__(self, home: Home, agent: Agent, heartbeat_s: float = _HEARTBEAT_S) -> None:
-        self._home, self._agent, self._heartbeat_s = home, agent, heartbeat_s
+    def __init__(self, household: Household, heartbeat_s: float = _HEARTBEAT_S) -> None:
+        self._household, self._heartbeat_s = household, heartbeat_s
         self._scheduler = AsyncIOScheduler(timezone=UTC)
         self._deliveries: set[asyncio.Task[None]] = set()
-        self._config_complaint = ""
 
     async def run(self) -> None:
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # nohup
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        if not self._agent.brushes():
-            log.warning("No brush is paired yet; run `edge-agent pair`.")
         self._scheduler.start()
+        tell_systemd("READY=1")
         async with asyncio.TaskGroup() as tasks:
-            listener = tasks.create_task(Listener(self._agent).run())
+            listener = tasks.create_task(Listener(self._household, Radio()).run())
             # The scheduler sleeps through clock steps, and knows nothing of other processes.
             while not stop.is_set():
+                self._household.refresh()
                 await self._wake()
+                for resident in self._household.residents.values():
+                    resident.back_up()
+                tell_systemd("WATCHDOG=1")
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stop.wait(), self._heartbeat_s)
+            tell_systemd("STOPPING=1")
             listener.cancel()
         self._scheduler.shutdown(wait=False)
         if self._deliveries:
@@ -59,44 +72,31 @@ class Daemon:
         log.info("Stopped.")
 
     async def _wake(self) -> None:
-        self._reload_config()
-        try:
-            now = datetime.now(UTC)
-            for reminder in self._agent.tick(now):
-                delivery = asyncio.create_task(self._deliver(reminder))
-                self._deliveries.add(delivery)
-                delivery.add_done_callback(self._deliveries.discard)
+        reminders, wake = self._household.tick()
+        for resident, reminder in reminders:
+            delivery = asyncio.create_task(_deliver(resident, reminder))
+            self._deliveries.add(delivery)
+            delivery.add_done_callback(self._deliveries.discard)
+        if wake:
             self._scheduler.add_job(
                 self._wake,
                 "date",
-                run_date=self._agent.next_wake(now),
+                run_date=datetime.now(UTC) + (wake - self._household.clock.read().now),
                 id="wake",
                 replace_existing=True,
                 misfire_grace_time=None,
                 max_instances=2,  # a job schedules its successor before it ends
             )
-        except EdgeAgentError as error:
-            log.error("%s", error)
 
-    def _reload_config(self) -> None:
-        try:
-            if (config := self._home.config()) != self._agent.config:
-                self._agent.configure(config)
-                log.info("Loaded the new settings.")
-        except (EdgeAgentError, OSError) as error:
-            if str(error) != self._config_complaint:
-                log.error("%s. The earlier settings stay in force.", error)
-            self._config_complaint = str(error)
-        else:
-            self._config_complaint = ""
 
-    async def _deliver(self, reminder: Reminder) -> None:
-        delivered = await _send(ConsoleNotifier(), reminder)
-        if command := self._agent.config.notify_command:
-            # With a command, nobody is expected to be watching the console.
-            delivered = await _send(CommandNotifier(command), reminder)
-        if not delivered:
-            self._agent.undelivered(reminder)
+async def _deliver(resident: Resident, reminder: Reminder) -> None:
+    delivered = await _send(ConsoleNotifier(), reminder)
+    if command := resident.agent.config.notify_command:
+        # With a command, nobody is expected to be watching the console.
+        delivered = await _send(CommandNotifier(command), reminder)
+    if not delivered and not resident.has_moved:
+        with resident.complaints.about("noting a failure"):
+            resident.agent.undelivered(reminder)
 
 
 async def _send(notifier: Notifier, reminder: Reminder) -> bool:

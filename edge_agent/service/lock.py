@@ -4,7 +4,7 @@ import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from edge_agent.errors import EdgeAgentError
+from edge_agent.errors import AlreadyRunningError
 from edge_agent.home import Home
 
 
@@ -15,7 +15,7 @@ def sole_daemon(home: Home) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise EdgeAgentError(
+            raise AlreadyRunningError(
                 f"edge-agent is already running on {home.folder}; stop that one first"
             ) from None
         yield

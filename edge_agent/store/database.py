@@ -2,36 +2,47 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sqlite_utils import Database
 
-from edge_agent.errors import StoreError
+from edge_agent.errors import StoreError, one_line
 from edge_agent.store.migrations import migrations
 
 _WAIT_FOR_WRITER_S = 30
+_DAMAGED = "it is damaged, and was left as it is; `edge-agent restore` brings back a backup"
+_REMEDIES = {
+    "SQLITE_FULL": "the disk is full; free some space",
+    "SQLITE_CORRUPT": _DAMAGED,
+    "SQLITE_NOTADB": _DAMAGED,
+    "SQLITE_IOERR": "the disk may be full, or failing",
+    "SQLITE_BUSY": "another program is holding it; close that",
+}
 
 
 class Connection:
-    """With no path, the database lives in memory."""
+    """With no path, the database lives in memory. Errors call it `name`, or else its path."""
 
-    def __init__(self, path: Path | None) -> None:
-        self._name = str(path or ":memory:")
+    def __init__(
+        self, path: Path | None, *, name: Path | None = None, must_hold_a_log: bool = False
+    ) -> None:
+        self._name = str(name or path or ":memory:")
         with self._clear_errors():
             if path and not path.exists():
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 path.touch(mode=0o600)
             self.db = Database(
-                sqlite3.connect(self._name, timeout=_WAIT_FOR_WRITER_S), execute_plugins=False
+                sqlite3.connect(path or ":memory:", timeout=_WAIT_FOR_WRITER_S),
+                execute_plugins=False,
             )
             # With a rollback journal, only EXTRA keeps a commit through a power cut.
             self.db.execute("pragma synchronous = extra")
             self.db.execute("pragma foreign_keys = on")
         try:
-            self._migrate()
+            self._migrate(must_hold_a_log)
         except BaseException:
-            self.db.close()
+            self.close()
             raise
 
     @contextmanager
@@ -45,8 +56,24 @@ class Connection:
             finally:
                 self.db.rollback()
 
-    def _migrate(self) -> None:
+    def check(self) -> None:
+        """Read the whole file, and raise if it is damaged."""
+        with self._clear_errors():
+            [verdict] = self.db.execute("pragma integrity_check(1)").fetchone()
+        if verdict != "ok":
+            raise StoreError(f"cannot use {self._name}: {' '.join(verdict.split())}; {_DAMAGED}")
+
+    def copy_to(self, path: Path) -> None:
+        with self._clear_errors(), closing(sqlite3.connect(path)) as copy:
+            self.db.conn.backup(copy)
+
+    def close(self) -> None:
+        self.db.close()
+
+    def _migrate(self, must_hold_a_log: bool) -> None:
         with self.transaction():
+            if must_hold_a_log and not self.db["decisions"].exists():
+                raise StoreError(f"{self._name} holds no log")
             migrations.apply(self.db)
             with Database(memory=True, execute_plugins=False) as empty:
                 known = migrations.pending(empty)
@@ -60,6 +87,6 @@ class Connection:
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise  # our mistake or the host's, not the user's
         except (sqlite3.DatabaseError, OSError) as error:
-            raise StoreError(
-                f"cannot use {self._name}: {error}; check the disk, the file and its permissions"
-            ) from error
+            code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+            remedy = _REMEDIES.get(code, "check the disk, the file and its permissions")
+            raise StoreError(f"cannot use {self._name}: {one_line(error)}; {remedy}") from error

@@ -64,3 +64,60 @@ def create_log(db: Database) -> None:
         )""",
     ):
         db.execute(statement)
+
+
+_BRUSHING = """start integer not null, brush text not null, utc_offset_s integer not null,
+    duration_s numeric, mode text, raw_mode integer, high_pressure_s numeric, observed_s integer,
+    end_seen integer, last_heard real, score integer, stored integer not null default 0,
+    time_uncertain integer not null default 0, corrected integer not null default 0,
+    fingerprint text"""
+
+
+@migrations()
+def derive_brushings_from_reports(db: Database) -> None:
+    kept = """start, brush, utc_offset_s, duration_s, mode, raw_mode, high_pressure_s, observed_s,
+        end_seen, last_heard"""
+    for statement in (
+        f"""create table reports (
+            key text not null,
+            earliest real not null,
+            latest real not null,
+            rank real not null,  -- of two versions of a report, the higher is kept
+            edit text,
+            clock text,  -- 'open' or 'orphan' if it was dated by a clock that was not confirmed
+            {_BRUSHING},
+            unique (brush, key)
+        )""",
+        f"""insert into reports (key, earliest, latest, rank, {kept})
+        select start, start, start, coalesce(duration_s, 0) + coalesce(end_seen, 0) / 2.0, {kept}
+        from brushings order by start""",
+        "create index reports_by_time on reports (latest)",
+        "create index radio_reports_by_time on reports (latest, earliest) where brush != ''",
+        "alter table brushings rename to old_brushings",
+        f"""create table brushings (
+            found_at integer not null,  -- its start before any correction
+            window_id integer not null,
+            hour real not null,
+            {_BRUSHING}
+        )""",
+        f"""insert into brushings (found_at, window_id, hour, {kept})
+        select start, window_id, hour, {kept} from old_brushings""",
+        "drop table old_brushings",
+        "create index brushings_by_window on brushings (window_id, hour)",
+        "create index brushings_by_start on brushings (start)",
+        "create index brushings_as_found on brushings (found_at)",
+        "alter table windows add column empty integer not null default 0",
+        # SQLite 3.40's integrity check calls a sound table damaged, unless its key comes first.
+        "alter table listening rename to old_listening",
+        *(
+            f"create table {spans} (stop real primary key, start real not null) without rowid"
+            for spans in ("listening", "recalled", "lost")
+        ),
+        "insert into listening select stop, start from old_listening",
+        "drop table old_listening",
+        "alter table brushes add column brand text not null default 'oral-b'",
+        "alter table brushes add column state text not null default '{}'",
+        "create table clock (id integer primary key check (id = 1), stretch text not null)",
+        "create table set_aside (sent_at real, decision text)",
+    ):
+        db.execute(statement)

@@ -1,0 +1,136 @@
+"""What a brand's module provides, and what it is given. It never touches the radio itself."""
+
+import math
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+from edge_agent.brush.history import Download
+from edge_agent.brush.tracker import Follower, Reading, Tracker
+from edge_agent.routine.brushing import Brushing
+
+
+class Advertisement(Protocol):
+    """The part of bleak's `AdvertisementData` that tells brands apart."""
+
+    @property
+    def local_name(self) -> str | None: ...
+    @property
+    def manufacturer_data(self) -> Mapping[int, bytes]: ...
+    @property
+    def service_data(self) -> Mapping[str, bytes]: ...
+    @property
+    def service_uuids(self) -> Sequence[str]: ...
+    @property
+    def rssi(self) -> int: ...
+
+
+class Link(Protocol):
+    """A connection to a handle. Every call has a deadline, and fails with `RadioError`."""
+
+    @property
+    def elapsed_s(self) -> float: ...
+
+    def has(self, uuid: str) -> bool: ...
+
+    async def read(self, uuid: str) -> bytes: ...
+
+    async def write(self, uuid: str, value: bytes) -> None: ...
+
+    async def subscribe(self, uuid: str) -> None: ...
+
+    async def notification(self, wait_s: float) -> tuple[str, bytes] | None:
+        """The next from any subscription, or None if there is none in time."""
+
+
+class Visit(Protocol):
+    """Where a brand puts what it learns over a link."""
+
+    payload: bytes  # of the last advertisement
+
+    def hear(self, payload: bytes) -> None:
+        """A live state, in the form that the brand's `decode` takes."""
+
+    def download(self, clock: int | None) -> AbstractContextManager[Download]:
+        """Enter it as soon as the brush's clock is read. It is saved however the block ends."""
+
+
+class Frame(NamedTuple):
+    """A line of a trace. An advertisement has no `uuid`."""
+
+    handle: str
+    at: float
+    uuid: str | None
+    value: bytes
+
+
+class Layout:
+    """Named fields at the start of a value, as a `struct` format."""
+
+    def __init__(self, format: str, names: str) -> None:
+        self._struct, self._names = struct.Struct(format), names.split()
+        self.size = self._struct.size
+
+    def read(self, value: bytes) -> dict[str, int]:
+        """Empty if the value is too short."""
+        if len(value) < self.size:
+            return {}
+        return dict(zip(self._names, self._struct.unpack_from(value), strict=True))
+
+
+class Brand:
+    """Subclass it in a module of its own, and list that in `brands`."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    broadcasts: ClassVar[bool] = False  # its advertisements tell of each brushing
+    connects: ClassVar[bool] = False  # `visit` has something to fetch
+    has_clock: ClassVar[bool] = False  # one that can be read
+    layouts: ClassVar[Mapping[str, Layout]] = {}
+
+    def payload(self, advertisement: Advertisement) -> bytes | None:
+        """What to `decode`, which may be empty. None if this is no handle of the brand."""
+        raise NotImplementedError
+
+    def decode(self, payload: bytes) -> Reading | None:
+        return None
+
+    def follower(self, brush: str | None = None, last: Brushing | None = None) -> Follower:
+        return Tracker(brush, last)
+
+    async def greet(self, link: Link) -> None:
+        """Raise `BondError` if the handle wants a bond, or `RadioError` if it cannot serve."""
+
+    async def visit(self, link: Link, visit: Visit) -> None:
+        """Fetch what the handle has. Never write its clock, or anything that erases."""
+
+    def fields(self, uuid: str | None, value: bytes) -> dict[str, Any]:
+        """One frame's meaning. Empty if it has none that is known."""
+        if uuid is None:
+            reading = self.decode(value)
+            return reading._asdict() if reading else {}
+        return self.layouts[uuid].read(value) if uuid in self.layouts else {}
+
+    def payloads_in(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        """A trace as `decode` would have been given it."""
+        return (frame for frame in frames if frame.uuid is None)
+
+    def brushings_in(self, frames: Iterable[Frame]) -> list[Brushing]:
+        followers: defaultdict[str, Follower] = defaultdict(self.follower)
+        latest: dict[tuple[str, object], Brushing] = {}
+        for handle, at, _, payload in self.payloads_in(frames):
+            if reading := self.decode(payload):
+                latest |= {(handle, it.start): it for it in followers[handle].feed(reading, at)}
+        for handle, follower in followers.items():
+            latest |= {(handle, it.start): it for it in follower.flush(math.inf)}
+        return list(latest.values())
+
+
+def number(value: bytes) -> int:
+    return int.from_bytes(value, "little")
+
+
+def percent(value: bytes) -> int | None:
+    return value[0] if value and value[0] <= 100 else None

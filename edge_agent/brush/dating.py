@@ -1,0 +1,90 @@
+"""Putting stored records on our clock. A brush's own may be unset, drift, restart or be set."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, tzinfo
+from typing import NamedTuple
+
+from edge_agent.brush.history import Download, Record
+from edge_agent.routine.brushing import EARLIEST, Brushing
+from edge_agent.routine.reports import NEAR_S, Report
+
+_DRIFT = 0.0005  # 43 s a day; ten times a poor crystal
+_OLDEST_S = 2 * 365 * 86400
+_STORED_LATE_S = 2 * 3600  # a record can be older than the last download that lacked it
+_AHEAD_S = 300
+_CLOSE_ENOUGH_S = 900
+
+
+class Anchor(NamedTuple):
+    """The two clocks at one moment."""
+
+    at: float
+    clock: int | None
+
+    def date(self, stamp: int) -> float:
+        assert self.clock is not None
+        return self.at + stamp - self.clock
+
+    def disagreement_s(self, later: "Anchor") -> float:
+        """How much more time passed for the brush than for us. Zero if drift explains it."""
+        if self.clock is None or later.clock is None:
+            return 0
+        extra_s = self.date(later.clock) - later.at
+        return extra_s if abs(extra_s) > NEAR_S + _DRIFT * abs(later.at - self.at) else 0
+
+
+def date_records(
+    brush: str, download: Download, at: float, before: Anchor | None, zone: tzinfo
+) -> Iterator[Report]:
+    """`at` is when the brush's clock was read. `before` is from the last whole download."""
+    now = Anchor(at, download.clock)
+    changed = before is not None and (now.clock is None or before.disagreement_s(now) != 0)
+    steady = before is not None and not changed
+    first = min(before.at, at) - _STORED_LATE_S if before and changed else at - _OLDEST_S
+    first = max(first, EARLIEST.timestamp())
+    newer: Record | None = None
+    start = last = at
+    on_present_clock = True
+    for record in download.records:
+        on_present_clock &= steady or newer is None or record.stamp <= newer.stamp
+        dates = [_date(record, now, zone)] if on_present_clock else []
+        if before and changed and before.clock is not None:
+            dates.append(before.date(record.stamp))
+        if dates := [date for date in dates if first <= date <= at + _AHEAD_S]:
+            drift_s = _DRIFT * abs(at - min(dates))
+            start, earliest, last = dates[0], min(dates) - drift_s, max(dates) + drift_s
+        else:
+            # All that is known is its place in the order, so the spacing of its stamps is a guess.
+            spacing_s = newer.stamp - record.stamp if newer else 0
+            earliest = max(first, min(before.at, last) - _STORED_LATE_S) if before else first
+            start = max(
+                start - (spacing_s if 0 < spacing_s < 86400 else record.duration_s), earliest
+            )
+        uncertain = not dates or max(dates) - min(dates) > _CLOSE_ENOUGH_S
+        yield Report(brushing_of(record, start, brush, uncertain), earliest, max(last, start))
+        newer = record
+
+
+def brushing_of(
+    record: Record, start: float, brush: str | None = None, uncertain: bool = False
+) -> Brushing:
+    return Brushing(
+        datetime.fromtimestamp(round(start), UTC),
+        record.duration_s,
+        brush,
+        record.mode,
+        record.raw_mode,
+        record.high_pressure_s,
+        observed_s=None if record.high_pressure_s is None else record.duration_s,
+        end_seen=True,
+        score=record.score,
+        stored=True,
+        time_uncertain=uncertain,
+        fingerprint=record.fingerprint,
+    )
+
+
+def _date(record: Record, now: Anchor, zone: tzinfo) -> float:
+    if now.clock is None:
+        return datetime.fromtimestamp(record.stamp, UTC).replace(tzinfo=zone).timestamp()
+    return now.date(record.stamp)

@@ -1,0 +1,124 @@
+"""`run`, `service`, `doctor`, `clock`, `backup` and `restore`: looking after the device."""
+
+from pathlib import Path
+
+import click
+
+from edge_agent.cli.common import (
+    FILE,
+    date_order_option,
+    device_clock,
+    echo_json,
+    json_option,
+    open_agent,
+    pass_person,
+    typed_time,
+)
+from edge_agent.errors import InputError
+from edge_agent.home import Home
+
+
+@click.command()
+@click.pass_obj
+def run(home: Home) -> None:
+    """Listen for everyone's brushes and send reminders, until stopped."""
+    import logging
+
+    from edge_agent.service.daemon import serve
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("edge_agent").setLevel(logging.INFO)
+    serve(home)
+
+
+@click.command()
+@click.option("--print", "print_only", is_flag=True, help="Show the unit, and change nothing.")
+@click.option("--remove", is_flag=True, help="Stop the service and remove it.")
+@click.pass_obj
+def service(home: Home, print_only: bool, remove: bool) -> None:
+    """Have systemd keep `run` going, as you, from every boot. It uses sudo to install the unit."""
+    from edge_agent.service import systemd
+
+    if remove:
+        systemd.uninstall()
+        return click.echo("Removed the service. The log is kept.")
+    if not home.everyone():
+        raise InputError(f"nobody is set up in {home.folder}; run `init` first, and leave out sudo")
+    if print_only:
+        return click.echo(systemd.unit_text(home), nl=False)
+    systemd.install(systemd.unit_text(home))
+    click.echo(f"Installed and started. `journalctl -u {systemd.UNIT}` shows what it does.")
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def doctor(home: Home, as_json: bool) -> None:
+    """Check the installation. It exits with 1 if it finds a problem."""
+    from edge_agent.service.doctor import Level, examine
+
+    findings = list(examine(home))
+    if as_json:
+        echo_json([finding._asdict() for finding in findings])
+    else:
+        for check, level, detail, person in findings:
+            click.echo(f"{level:8} {f'{person}, ' if person else ''}{check}: {detail}")
+    if any(finding.level is Level.PROBLEM for finding in findings):
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.option("--set", "time", metavar="TIME", help="The local date and time now. Needs no root.")
+@date_order_option
+@json_option
+@click.pass_obj
+def clock(home: Home, time: str | None, date_order: str | None, as_json: bool) -> None:
+    """Show the agent's time and how far it is trusted, or set it on a device with no network."""
+    from edge_agent.clock.trust import Source
+
+    device = device_clock()
+    with open_agent(next(iter(home.everyone()), home)) as agent:
+        zone = agent.config.zone
+        if time and device.system().source is Source.NETWORK:
+            raise InputError("the network sets this clock; if it looks wrong, check the time zone")
+        if time:
+            device.set(typed_time(time, zone, date_order), Source.USER)
+        reading = device.read()
+        now, trust = reading.now.astimezone(zone), agent.judge_clock(reading).trust
+    if as_json:
+        return echo_json({"now": now, "trust": trust, "set_by": reading.source})
+    click.echo(f"{now:%a %Y-%m-%d %H:%M:%S %Z}: {trust}")
+
+
+@click.command()
+@pass_person
+def backup(person: Home) -> None:
+    """Copy the log to the backups folder now. The daemon does so by itself."""
+    from edge_agent.store.backups import Backups
+
+    open_agent(person).close()  # a missing log must not be backed up as an empty one
+    click.echo(f"Saved {Backups(person.database_path, person.backups_folder).make()}.")
+
+
+@click.command()
+@click.argument("file", required=False, type=FILE)
+@click.option("--empty", is_flag=True, help="Start a new log instead.")
+@pass_person
+@click.pass_obj
+def restore(home: Home, person: Home, file: Path | None, empty: bool) -> None:
+    """Bring back the backup in FILE, or the newest that is sound. Stop the daemon first."""
+    from edge_agent.service.lock import sole_daemon
+    from edge_agent.store.backups import Backups
+
+    if file and empty:
+        raise click.UsageError("Give a file or --empty, not both.")
+    person.config()
+    backups = Backups(person.database_path, person.backups_folder)
+    now = device_clock().read().now.timestamp()
+    with sole_daemon(home):
+        if empty:
+            backups.start_empty(now)
+            click.echo("Started a new log. Pair the brush again.")
+        else:
+            click.echo(f"Restored {backups.restore(file, now)}.")
+    click.echo(f"Any log that was there is kept in {backups.folder}.")

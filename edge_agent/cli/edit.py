@@ -1,0 +1,103 @@
+"""`correct`, `delete`, `people` and `erase`: putting the record right."""
+
+import sys
+from contextlib import suppress
+
+import click
+
+from edge_agent.cli.common import (
+    date_order_option,
+    echo_json,
+    json_option,
+    named_person,
+    open_agent,
+    pass_person,
+    typed_time,
+)
+from edge_agent.errors import EdgeAgentError, InputError
+from edge_agent.home import Home
+
+
+@click.command()
+@click.argument("time", nargs=-1, required=True)
+@click.option("--start", metavar="TIME", help="When it really began.")
+@click.option("--duration", metavar="SECONDS", help="How long it really was, or m:ss.")
+@click.option("--undo", is_flag=True, help="Take back a correction or a deletion.")
+@date_order_option
+@pass_person
+def correct(
+    person: Home,
+    time: tuple[str, ...],
+    start: str | None,
+    duration: str | None,
+    undo: bool,
+    date_order: str | None,
+) -> None:
+    """Change the brushing that `log` shows at TIME, such as 2025-03-14 22:05."""
+    from edge_agent.files.events import parse_seconds
+
+    if undo == bool(start or duration):
+        raise click.UsageError("Give --start, --duration or both; or else --undo.")
+    with open_agent(person) as agent:
+        zone = agent.config.zone
+        at = typed_time(" ".join(time), zone, date_order)
+        if undo:
+            agent.revert_brushing(at)
+            return click.echo("Put back as it was logged.")
+        try:
+            duration_s = parse_seconds(duration or "")
+        except ValueError as error:
+            raise InputError(f"the duration {duration!r} {error}") from None
+        agent.correct_brushing(
+            at, typed_time(start, zone, date_order, day=at) if start else None, duration_s
+        )
+    click.echo("Corrected.")
+
+
+@click.command()
+@click.argument("time", nargs=-1, required=True)
+@date_order_option
+@pass_person
+def delete(person: Home, time: tuple[str, ...], date_order: str | None) -> None:
+    """Delete the brushing that `log` shows at TIME, such as 2025-03-14 22:05."""
+    with open_agent(person) as agent:
+        at = typed_time(" ".join(time), agent.config.zone, date_order)
+        agent.delete_brushing(at)
+    click.echo(f"Deleted. `edge-agent correct {at:%Y-%m-%d %H:%M} --undo` puts it back.")
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def people(home: Home, as_json: bool) -> None:
+    """List the people on this device. `init --person NAME` adds one."""
+    everyone = home.everyone()
+    if as_json:
+        return echo_json([{"name": it.name or None, "folder": str(it.folder)} for it in everyone])
+    unnamed = "(no name; give one with `edge-agent init --name NAME`)"
+    click.echo("\n".join(it.name or unnamed for it in everyone) or "Nobody is set up yet.")
+
+
+@click.command()
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@pass_person
+@click.pass_obj
+def erase(home: Home, person: Home, yes: bool) -> None:
+    """Erase a person for good: their settings, log and backups."""
+    from edge_agent.owners import disown
+
+    if not person.config_path.exists():
+        person.config()  # says that nobody is there
+    if len(home.everyone()) > 1 and person.name and not named_person():
+        raise InputError("several people are set up here; say who with --person")
+    who = person.name or f"the person in {person.folder}"
+    if not yes:
+        if not sys.stdin.isatty():
+            raise InputError(f"erasing {who} cannot be undone; add --yes to go ahead")
+        click.confirm(f"Erase {who} for good?", abort=True)
+    brushes = []
+    with suppress(EdgeAgentError), open_agent(person) as agent:  # a damaged log can be erased too
+        brushes = agent.brushes()
+    disown(home, person, brushes)
+    person.erase()
+    click.echo(f"Erased {who}.")

@@ -1,0 +1,1 @@
+"""A Pi has no clock battery: reading the time, and judging it."""

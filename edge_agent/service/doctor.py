@@ -1,0 +1,159 @@
+"""Looks for the usual failures, and names the cause and the fix of each."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Iterator
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from edge_agent.agent import Agent
+from edge_agent.brush.brands import BRANDS
+from edge_agent.brush.radio import Radio
+from edge_agent.clock.system import DeviceClock
+from edge_agent.clock.trust import ClockReading, Source, Trust
+from edge_agent.errors import AlreadyRunningError, EdgeAgentError
+from edge_agent.home import Home
+from edge_agent.service.lock import sole_daemon
+from edge_agent.store.backups import Backups
+from edge_agent.store.brushes import Brush
+
+_LOW_DISK_MB, _FULL_DISK_MB = 50, 1
+_STALE_DAYS = 3
+_LISTEN_S = 3
+_SET_THE_TIME = "connect a network, or run `edge-agent clock --set 'YYYY-MM-DD HH:MM'`"
+
+
+class Level(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    PROBLEM = "problem"
+
+
+class Finding(NamedTuple):
+    check: str
+    level: Level
+    detail: str
+    person: str | None = None
+
+
+def examine(home: Home) -> Iterator[Finding]:
+    reading = DeviceClock(home.clock_path).read()
+    yield asyncio.run(_bluetooth())
+    yield _time_source(reading)
+    if everyone := home.everyone():
+        yield from (_disk(home), _daemon(home))
+    for person in everyone or [home]:
+        for finding in _person(person, reading):
+            yield finding._replace(person=person.name or None)
+
+
+async def _bluetooth() -> Finding:
+    heard = asyncio.Event()
+    try:
+        async with Radio().scanning(lambda *_: heard.set()):
+            await asyncio.wait_for(heard.wait(), _LISTEN_S)
+    except EdgeAgentError as error:
+        return Finding("bluetooth", Level.PROBLEM, str(error))
+    except TimeoutError:
+        detail = (
+            f"it scans, but heard no device in {_LISTEN_S} s; switch a brush on and try again, "
+            "and if it is still silent, power the adapter off and on"
+        )
+        return Finding("bluetooth", Level.WARNING, detail)
+    return Finding("bluetooth", Level.OK, "it scans, and hears devices")
+
+
+def _time_source(reading: ClockReading) -> Finding:
+    if reading.source is Source.NETWORK:
+        return Finding("clock", Level.OK, "set by the network")
+    if reading.source is Source.BATTERY:
+        detail = f"kept by a battery clock, with no network; it shows {reading.now:%F %H:%M} UTC"
+        return Finding("clock", Level.OK, detail)
+    detail = (
+        "there is no network time and no battery clock (RTC), so it stops in a power cut; fit an "
+        f"RTC or, after each cut, {_SET_THE_TIME}. It shows {reading.now:%F %H:%M} UTC"
+    )
+    return Finding("clock", Level.WARNING, detail)
+
+
+def _disk(home: Home) -> Finding:
+    free_mb = shutil.disk_usage(home.folder).free / 1e6
+    if free_mb >= _LOW_DISK_MB:
+        return Finding("disk", Level.OK, f"{free_mb:,.0f} MB free")
+    level = Level.PROBLEM if free_mb < _FULL_DISK_MB else Level.WARNING
+    return Finding("disk", level, f"the disk is nearly full ({free_mb:.1f} MB); free some space")
+
+
+def _daemon(home: Home) -> Finding:
+    try:
+        with sole_daemon(home):
+            detail = "not running; start `edge-agent run`, or install it with `edge-agent service`"
+            return Finding("daemon", Level.WARNING, detail)
+    except AlreadyRunningError:
+        return Finding("daemon", Level.OK, "running")
+    except OSError as error:
+        detail = f"it cannot write in {home.folder} ({error.strerror}); check the disk and owner"
+        return Finding("daemon", Level.PROBLEM, detail)
+
+
+def _person(person: Home, reading: ClockReading) -> Iterator[Finding]:
+    check = "settings"
+    try:
+        command = person.config().notify_command
+        yield Finding(check, Level.OK, str(person.config_path))
+        yield _notifier(command[0] if command else None)
+        check = "database"
+        with Agent.open(person.folder) as agent:
+            agent.check_database()
+            yield _files(person)
+            stretch, brushes = agent.judge_clock(reading), agent.brush_states()
+    except (EdgeAgentError, OSError) as error:
+        yield Finding(check, Level.PROBLEM, str(error))
+        return
+    if stretch.holds_reminders(reading.uptime_s):
+        wrong = stretch.trust is Trust.WRONG
+        cause = "the clock is wrong" if wrong else "the clock stopped while the power was off"
+        yield Finding("time", Level.PROBLEM, f"{cause}, so reminders are held; {_SET_THE_TIME}")
+    if not brushes:
+        yield Finding("brush", Level.PROBLEM, "none is paired; run `edge-agent pair`")
+    for brush in brushes:
+        yield from _brush(brush, reading.now)
+
+
+def _notifier(program: str | None) -> Finding:
+    if program is None:
+        detail = "reminders are only printed; see `edge-agent init --notify-command`"
+        return Finding("reminders", Level.WARNING, detail)
+    if shutil.which(os.path.expanduser(program)):  # noqa: PTH111, as Path would drop a leading ./
+        return Finding("reminders", Level.OK, f"sent with {program}")
+    detail = f"{program} is not a program here; install it, or correct notify_command"
+    return Finding("reminders", Level.PROBLEM, detail)
+
+
+def _files(person: Home) -> Finding:
+    path: Path = person.database_path
+    if not os.access(path, os.W_OK):
+        return Finding("database", Level.PROBLEM, f"{path} is read-only; check the disk and owner")
+    if path.stat().st_mode & person.folder.stat().st_mode & 0o077:
+        return Finding("database", Level.WARNING, f"others can read it; run `chmod 600 {path}`")
+    backups = Backups(path, person.backups_folder).newest_first()
+    return Finding("database", Level.OK, f"sound, with {len(backups)} backed up")
+
+
+def _brush(brush: Brush, now: datetime) -> Iterator[Finding]:
+    name = f"{BRANDS[brush.brand].title} {brush.address}"
+    if brush.battery_is_low:
+        yield Finding("battery", Level.WARNING, f"{name} is at {brush.battery}%; charge it")
+    if not BRANDS[brush.brand].connects:
+        yield Finding("brush", Level.OK, f"{name} keeps no history, so keep it in range")
+        return
+    days = (now.timestamp() - (brush.reached_at or 0)) / 86400
+    read = f"was last read {days:.1f} days ago" if brush.reached_at else "has never been read"
+    if brush.problem or days > _STALE_DAYS:
+        advice = brush.problem or "wake it near this device while the daemon runs"
+        yield Finding("brush", Level.WARNING, f"{name} {read}: {advice}")
+    else:
+        yield Finding("brush", Level.OK, f"{name} {read}")

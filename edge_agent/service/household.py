@@ -1,0 +1,133 @@
+"""Everyone on this device, and the one clock that they share. It has no loop and no radio."""
+
+import logging
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from edge_agent.agent import Agent
+from edge_agent.brush.dating import Anchor
+from edge_agent.brush.history import Download
+from edge_agent.clock.system import DeviceClock
+from edge_agent.clock.trust import HARMLESS_S, ClockReading, Source, Trust
+from edge_agent.decide.decision import Reminder
+from edge_agent.home import Home
+from edge_agent.service.resident import Complaints, Resident
+from edge_agent.store.brushes import Brush
+
+log = logging.getLogger(__name__)
+_LONGEST_OUTAGE_S = 60 * 86400
+
+
+class Household:
+    def __init__(
+        self, home: Home, clock: DeviceClock, open_agent: Callable[[Path], Agent] = Agent.open
+    ) -> None:
+        self._home, self.clock, self._open_agent = home, clock, open_agent
+        self.residents: dict[Path, Resident] = {}
+        self.brushes: dict[str, tuple[Resident, Brush]] = {}
+        self._complaints = Complaints()
+
+    def refresh(self) -> None:
+        """Catch up with what other processes have done: people, settings and brushes."""
+        for folder, resident in list(self.residents.items()):
+            if resident.has_moved:
+                self.residents.pop(folder).leave()
+        for home in self._home.everyone():
+            if home.folder not in self.residents:
+                with self._complaints.about(str(home.folder)):
+                    self.admit(home)
+        for resident in self.residents.values():
+            resident.refresh(self.clock.uptime_s())
+        self.brushes = {
+            brush.address: (resident, brush)
+            for resident in self.residents.values()
+            for brush in resident.brushes
+        }
+
+    def admit(self, home: Home) -> None:
+        agent = self._open_agent(home.folder)
+        try:
+            agent.check_database()
+        except BaseException:
+            agent.close()
+            raise
+        self.residents[home.folder] = Resident(home, agent)
+
+    def tick(self) -> tuple[list[tuple[Resident, Reminder]], datetime | None]:
+        """The reminders to deliver, and when to tick next."""
+        reminders, wakes = [], []
+        for resident in self.residents.values():
+            reading = self.clock.read()
+            with resident.at(reading, "deciding") as agent:
+                if agent:
+                    reminders += [(resident, each) for each in agent.tick(reading.now)]
+                    wakes.append(agent.next_wake(reading.now))
+        return reminders, min(wakes, default=None)
+
+    def hear(self, address: str, payload: bytes) -> None:
+        if address not in self.brushes:
+            return
+        (resident, _), reading = self.brushes[address], self.clock.read()
+        with resident.at(reading, "hearing") as agent:
+            brushing = agent and agent.hear(address, payload, reading.now)
+            if brushing and brushing.end_seen and brushing.duration_s:
+                log.info("%sBrushed for %d s.", resident.prefix, brushing.duration_s)
+
+    def listened(self, start_s: float, stop_s: float) -> None:
+        """Between two uptimes, which no step of the clock can disturb."""
+        reading = self.clock.read()
+        for resident in self.residents.values():
+            with resident.at(reading, "listening") as agent:
+                if agent and (own_start_s := max(start_s, resident.overheard_from_s)) < stop_s:
+                    agent.listened(_then(reading, own_start_s), _then(reading, stop_s))
+
+    def downloaded(self, address: str, download: Download, uptime_s: float) -> int:
+        """Returns how many brushings were new."""
+        new = 0
+        if address in self.brushes:
+            resident, _ = self.brushes[address]
+            with resident.at(self.clock.read(), "downloading") as agent:
+                if agent:
+                    self._ask_the_brush_the_time(resident, address, download, uptime_s)
+            reading = self.clock.read()
+            with resident.at(reading, "downloading") as agent:
+                if agent and (
+                    new := agent.add_history(address, download, _then(reading, uptime_s))
+                ):
+                    log.info("%sFetched %d from the brush's memory.", resident.prefix, new)
+            self.refresh()
+        return new
+
+    def unreachable(self, address: str, problem: str) -> None:
+        if address in self.brushes:
+            resident, _ = self.brushes[address]
+            resident.complaints.say(address, f"{address}: {problem}.")
+            with resident.complaints.about("noting a failure"):
+                resident.agent.unreachable(address, problem)
+
+    def close(self) -> None:
+        for resident in self.residents.values():
+            resident.leave()
+
+    def _ask_the_brush_the_time(
+        self, resident: Resident, address: str, download: Download, uptime_s: float
+    ) -> None:
+        """The brush's clock runs on through a power cut, so it knows how long ours stood still."""
+        [brush] = (each for each in resident.agent.brush_states() if each.address == address)
+        reading, stretch = self.clock.read(), resident.stretch
+        if not (stretch and stretch.true_boot is None and brush.clock and download.clock):
+            return
+        wrong = stretch.trust is Trust.WRONG
+        if not (wrong or reading.source is Source.NONE) or "synced_at" in brush.provisional:
+            return  # then it is the brush's clock that has changed
+        now = Anchor(_then(reading, uptime_s).timestamp(), download.clock)
+        behind_s = Anchor(brush.synced_at or 0, brush.clock).disagreement_s(now)
+        believable = -HARMLESS_S < now.at + behind_s - stretch.floor < _LONGEST_OUTAGE_S
+        if believable and (wrong or behind_s >= 0):
+            self.clock.set(reading.now + timedelta(seconds=behind_s), Source.BRUSH)
+            log.info("Set the time by the brush's clock: ours was %d s behind.", behind_s)
+
+
+def _then(reading: ClockReading, uptime_s: float) -> datetime:
+    return reading.now - timedelta(seconds=reading.uptime_s - uptime_s)

@@ -1,0 +1,159 @@
+"""The enrolled brushes, and taking in what they have stored."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from datetime import tzinfo
+
+from sqlite_utils import Database
+
+from edge_agent.brush.dating import Anchor, date_records
+from edge_agent.brush.history import Cursor, Download
+from edge_agent.brush.tracker import SHORTEST_S
+from edge_agent.errors import InputError
+from edge_agent.routine.reports import Report
+from edge_agent.routine.windows import WINDOW_H
+from edge_agent.store.brushings import Brushings
+from edge_agent.store.tables import Tables
+from edge_agent.store.windows import Windows
+
+LOW_BATTERY = 20
+_NEVER = 1e12  # any other reading of a record replaces one made then
+_NOT_STORED_YET_S = 600  # a brushing under way, or just over
+
+
+@dataclass(frozen=True)
+class Brush:
+    """Times are Unix seconds."""
+
+    address: str
+    brand: str
+    since: float = 0  # earlier records are somebody else's
+    battery: int | None = None
+    reached_at: float | None = None  # the last connection that worked
+    problem: str | None = None  # why the latest did not
+    synced_at: float | None = None  # the last whole download
+    clock: int | None = None  # the brush's, then
+    unbroken_from: float | None = None  # from this until then, the log lacks none of its records
+    provisional: tuple[str, ...] = ()  # which of these times an unconfirmed clock gave
+    cursor: Cursor = Cursor()  # noqa: RUF009, as it is a tuple
+
+    @property
+    def battery_is_low(self) -> bool:
+        return self.battery is not None and self.battery <= LOW_BATTERY
+
+    @property
+    def anchor(self) -> Anchor | None:
+        return None if self.synced_at is None else Anchor(self.synced_at, self.clock)
+
+
+class Brushes(Tables):
+    def __init__(self, db: Database, brushings: Brushings, windows: Windows) -> None:
+        super().__init__(db)
+        self._brushings, self._windows = brushings, windows
+
+    def all(self) -> list[Brush]:
+        return [_brush(*row) for row in self._run("select address, brand, state from brushes")]
+
+    def get(self, address: str) -> Brush:
+        for brush in self.all():
+            if brush.address == address.upper():
+                return brush
+        raise InputError(f"{address} is not a paired brush; `status` lists those that are")
+
+    def put(self, brush: Brush) -> None:
+        state = asdict(brush)
+        row = state.pop("address"), state.pop("brand"), json.dumps(state)
+        self._run("insert or replace into brushes values (?, ?, ?)", row)
+
+    def forget(self, address: str) -> None:
+        self._run("delete from brushes where address = ?", [self.get(address).address])
+
+    def take(
+        self, address: str, download: Download, at: float, zone: tzinfo, *, provisional: bool
+    ) -> int:
+        """Returns how many brushings are new."""
+        brush = self.get(address)
+        reports = list(date_records(brush.address, download, at, brush.anchor, zone))
+        own = list(self._own(brush, reports))
+        for report in own:
+            if report.brushing.time_uncertain and not self._brushings.holds(report):
+                self._windows.add_span(self._windows.lost, report.earliest, report.latest, zone)
+        new = self._brushings.save(own, zone, read_at=at, provisional=provisional)
+        changes = {"reached_at": at}
+        if download.whole:
+            changes["synced_at"] = at
+            if not (download.continuous and brush.synced_at):
+                changes["unbroken_from"] = self._break(brush, reports, at, zone)
+        vague = {name for name in brush.provisional if name not in changes}
+        brush = replace(
+            brush,
+            **changes,  # type: ignore[arg-type]
+            battery=brush.battery if download.battery is None else download.battery,
+            problem=None,
+            clock=download.clock if download.whole else brush.clock,
+            provisional=tuple(sorted(vague | set(changes) if provisional else vague)),
+            cursor=download.cursor,
+        )
+        self.put(brush)
+        self._recall(zone)
+        return new
+
+    def take_undated(
+        self, address: str, download: Download, at: float, zone: tzinfo, *, floor: float
+    ) -> int:
+        """Under a clock that is known to be wrong. The cursor stays, so they are dated later."""
+        brush = self.get(address)
+        ends = (brush.synced_at or floor or at), (floor or at) + WINDOW_H * 3600
+        reports = [
+            Report(replace(brushing, time_uncertain=True), min(first, *ends), max(last, *ends))
+            for brushing, first, last, _ in date_records(brush.address, download, at, None, zone)
+        ]
+        return self._brushings.save(
+            self._own(brush, reports), zone, read_at=_NEVER, provisional=True
+        )
+
+    def shift(self, by_s: float, zone: tzinfo) -> None:
+        for brush in self.all():
+            if "unbroken_from" in brush.provisional:
+                span = brush.unbroken_from or 0, brush.synced_at or 0
+                self._windows.remove_span(self._windows.recalled, *span, zone)
+            moved = {name: getattr(brush, name) + by_s for name in brush.provisional}
+            self.put(replace(brush, **moved))
+        self._recall(zone)
+
+    def settle_times(self) -> None:
+        """None of their times will be shifted any more."""
+        for brush in self.all():
+            if brush.provisional:
+                self.put(replace(brush, provisional=()))
+
+    def _own(self, brush: Brush, reports: list[Report]) -> Iterator[Report]:
+        for report in reports:
+            undatable = report.brushing.time_uncertain and not brush.synced_at
+            theirs = (report.earliest if undatable else report.start) < brush.since
+            if report.duration_s >= SHORTEST_S and not theirs:
+                yield report
+
+    def _break(self, brush: Brush, reports: list[Report], at: float, zone: tzinfo) -> float:
+        """Nothing is known before the oldest record. Returns when that was."""
+        dated = [report.start for report in reports if not report.brushing.time_uncertain]
+        oldest = min(dated, default=at)
+        if reports and brush.synced_at and brush.synced_at < oldest:
+            self._windows.add_span(self._windows.lost, brush.synced_at, oldest, zone)
+        return max(oldest, brush.since)
+
+    def _recall(self, zone: tzinfo) -> None:
+        """A window can be missed only if none of the person's brushes was used in it."""
+        spans = [(brush.unbroken_from or 0, brush.synced_at or 0) for brush in self.all()]
+        start = max((span[0] for span in spans), default=0)
+        stop = min((span[1] for span in spans), default=0) - _NOT_STORED_YET_S
+        if start < stop:
+            self._windows.add_span(self._windows.recalled, start, stop, zone)
+
+
+def _brush(address: str, brand: str, state: str) -> Brush:
+    fields = json.loads(state)
+    fields["cursor"] = Cursor(*fields.get("cursor", ()))
+    fields["provisional"] = tuple(fields.get("provisional", ()))
+    return Brush(address, brand, **fields)

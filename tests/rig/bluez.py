@@ -1,0 +1,269 @@
+"""Enough of BlueZ, on a private bus, for unmodified bleak to scan, connect and bond."""
+
+import asyncio
+import subprocess
+import tempfile
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+from dbus_fast import Message, MessageType, Variant
+from dbus_fast.aio import MessageBus
+
+ADAPTER = "/org/bluez/hci0"
+DEVICE, CHARACTERISTIC = "org.bluez.Device1", "org.bluez.GattCharacteristic1"
+BUS_CONFIG = """<busconfig>
+  <listen>unix:path={folder}/bus</listen>
+  <auth>EXTERNAL</auth>
+  <policy context="default">
+    <allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/>
+  </policy>
+</busconfig>"""
+
+
+@contextmanager
+def private_bus():
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(folder, "bus.conf")
+        config.write_text(BUS_CONFIG.format(folder=folder))
+        command = ["dbus-daemon", f"--config-file={config}", "--print-address", "--nofork"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as daemon:
+            try:
+                yield daemon.stdout.readline().strip()
+            finally:
+                daemon.terminate()
+
+
+class Refusal(Exception):
+    pass
+
+
+class FakeBlueZ:
+    """It runs on a thread of its own. Methods without an underscore are for tests to call."""
+
+    def __init__(self, address):
+        self.scans_started = 0
+        self.scanning = False
+        self.errors = {}  # by method: an error's name, or "hang"
+        self._address = address
+        self._objects, self._handles, self._agents = {}, {}, {}
+        self._subscribed, self._calls_on_link = set(), 0
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever)
+
+    def __enter__(self):
+        self._thread.start()
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def start(self):
+        self._wait(self._start())
+
+    def kill(self):
+        self._wait(self._kill())
+
+    def power(self, on):
+        self.scanning = False
+        self._do(self._change, ADAPTER, "org.bluez.Adapter1", Powered=Variant("b", on))
+
+    def unplug(self):
+        self.scanning = False
+        self._do(self._remove, ADAPTER)
+
+    def advertise(self, address, payload, company=0x00DC):
+        self._do(self._advertise, address, ManufacturerData=_data("q", company, payload))
+
+    def advertise_service(self, address, uuid, payload):
+        self._do(self._advertise, address, ServiceData=_data("s", uuid, payload))
+
+    def show(self, handle, payload=None, rssi=-60):
+        """Advertise a handle that can be connected to."""
+        self._handles[_path(handle.address)] = handle
+        if payload := payload or handle.payload():
+            return self.advertise(handle.address, payload)
+        services = Variant("as", [handle.service] if handle.service else [])
+        name, rssi = Variant("s", handle.name), Variant("n", rssi)
+        return self._do(self._advertise, handle.address, Name=name, UUIDs=services, RSSI=rssi)
+
+    def set(self, handle, **flags):
+        changes = {name: Variant("b", value) for name, value in flags.items()}
+        self._do(self._change, _path(handle.address), DEVICE, **changes)
+
+    def is_connected(self, handle):
+        return self._flag(_path(handle.address), "Connected")
+
+    def _wait(self, coroutine):
+        asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(10)
+
+    def _do(self, function, *args, **options):
+        async def call():
+            function(*args, **options)
+
+        self._wait(call())
+
+    async def _start(self):
+        self._bus = await MessageBus(self._address).connect()
+        self._bus.add_message_handler(self._receive)
+        await self._bus.request_name("org.bluez")
+        adapter = {"Powered": Variant("b", True), "Roles": Variant("as", ["central"])}
+        self._add(ADAPTER, "org.bluez.Adapter1", adapter)
+
+    async def _kill(self):
+        self.scanning, self._objects = False, {}
+        self._bus.disconnect()
+        await self._bus.wait_for_disconnect()
+
+    def _receive(self, call):
+        if call.message_type is not MessageType.METHOD_CALL:
+            return None
+        try:
+            if error := self.errors.get(call.member):
+                raise Refusal(error, "refused")
+            reply = getattr(self, f"_on_{call.member}", lambda call: None)(call)
+        except Refusal as refusal:
+            name, text = refusal.args
+            if "hang" in (name, text):
+                return True
+            return Message.new_error(call, name if "." in name else f"org.bluez.Error.{name}", text)
+        return reply is True or Message.new_method_return(call, *(reply or ()))
+
+    def _on_GetManagedObjects(self, call):
+        return "a{oa{sa{sv}}}", [self._objects]
+
+    def _on_StartDiscovery(self, call):
+        self.scans_started += 1
+        self.scanning = True
+
+    def _on_StopDiscovery(self, call):
+        self.scanning = False
+
+    def _on_RegisterAgent(self, call):
+        self._agents[call.sender] = call.body[0]
+
+    def _on_RemoveDevice(self, call):
+        self._remove(call.body[0])
+
+    def _on_Pair(self, call):
+        handle = self._handles[call.path]
+        if handle.bond_refusal or call.sender not in self._agents:
+            raise Refusal(handle.bond_refusal or "AuthenticationFailed", "refused")
+
+        async def ask_the_agent():
+            agent = call.sender, self._agents[call.sender], "org.bluez.Agent1"
+            question = Message(*agent, "RequestConfirmation", signature="ou", body=[call.path, 0])
+            handle.bonded = not (await self._bus.call(question)).error_name
+            identity = Variant("s", handle.identity or handle.address)
+            self._change(call.path, DEVICE, Paired=Variant("b", handle.bonded), Address=identity)
+            self._bus.send(Message.new_method_return(call))
+
+        self._pairing = asyncio.create_task(ask_the_agent())
+        return True
+
+    def _on_Connect(self, call):
+        device, handle = call.path, self._handles[call.path]
+        handle.connections += 1
+        self._calls_on_link = 0
+        self._change(device, DEVICE, Connected=Variant("b", not handle.refusal))
+        if handle.refusal:
+            raise Refusal("Failed", handle.refusal)
+        service, paths = f"{device}/service0001", {}
+        identity = {"UUID": Variant("s", handle.service or "0000fe0d-0000-1000-8000-00805f9b34fb")}
+        self._add(service, "org.bluez.GattService1", identity | {"Device": Variant("o", device)})
+        for number, (uuid, flags) in enumerate(handle.characteristics().items(), start=2):
+            paths[uuid] = f"{service}/char{number:04x}"
+            properties = {"UUID": Variant("s", uuid), "Flags": Variant("as", flags)}
+            self._add(paths[uuid], CHARACTERISTIC, properties | {"Service": Variant("o", service)})
+        handle.notify = lambda uuid, value: self._loop.call_soon_threadsafe(
+            self._notify, paths.get(uuid), value
+        )
+        self._change(device, DEVICE, ServicesResolved=Variant("b", True))
+
+    def _on_Disconnect(self, call):
+        self._drop(call.path)
+
+    def _on_StartNotify(self, call):
+        self._subscribed.add(call.path)
+
+    def _on_ReadValue(self, call):
+        handle, uuid = self._use(call.path)
+        if handle.mute:
+            raise Refusal("hang", "")
+        value = handle.read(uuid)
+        self._notify(call.path, value)  # BlueZ echoes a read to subscribers
+        return "ay", [value]
+
+    def _on_WriteValue(self, call):
+        handle, uuid = self._use(call.path)
+        handle.writes.append((uuid, bytes(call.body[0])))
+        handle.write(uuid, bytes(call.body[0]))
+
+    def _use(self, path):
+        device = path.partition("/service")[0]
+        handle = self._handles[device]
+        self._calls_on_link += 1
+        if handle.drops_after is not None and self._calls_on_link > handle.drops_after:
+            self._drop(device)
+        if path not in self._objects:
+            raise Refusal("Failed", "Not connected")
+        return handle, self._objects[path][CHARACTERISTIC]["UUID"].value
+
+    def _drop(self, device):
+        self._subscribed = {path for path in self._subscribed if not path.startswith(device)}
+        for path in [path for path in self._objects if path.startswith(f"{device}/")]:
+            self._remove(path)
+        off = Variant("b", False)
+        self._change(device, DEVICE, ServicesResolved=off, Connected=off)
+
+    def _notify(self, path, value):
+        if path in self._subscribed:
+            self._change(path, CHARACTERISTIC, Value=Variant("ay", value))
+
+    def _advertise(self, address, **data):
+        path, data = _path(address), {"RSSI": Variant("n", -60)} | data
+        if not self.scanning or self._flag(path, "Connected"):
+            return
+        if path in self._objects:
+            self._change(path, DEVICE, **data)
+            return
+        names = {"Address": Variant("s", address), "Alias": Variant("s", address.replace(":", "-"))}
+        flags = dict.fromkeys(["Connected", "Paired", "ServicesResolved"], Variant("b", False))
+        self._add(path, DEVICE, data | names | flags | {"Adapter": Variant("o", ADAPTER)})
+
+    def _flag(self, path, name):
+        return path in self._objects and self._objects[path][DEVICE][name].value
+
+    def _add(self, path, interface, properties):
+        self._objects[path] = {interface: properties}
+        self._signal(
+            "/", "ObjectManager", "InterfacesAdded", "oa{sa{sv}}", path, self._objects[path]
+        )
+
+    def _remove(self, path):
+        self._signal(
+            "/", "ObjectManager", "InterfacesRemoved", "oas", path, [*self._objects.pop(path)]
+        )
+
+    def _change(self, path, interface, **changes):
+        if path in self._objects:
+            self._objects[path][interface] |= changes
+            self._signal(
+                path, "Properties", "PropertiesChanged", "sa{sv}as", interface, changes, []
+            )
+
+    def _signal(self, path, interface, member, signature, *body):
+        interface = f"org.freedesktop.DBus.{interface}"
+        self._bus.send(Message.new_signal(path, interface, member, signature, [*body]))
+
+
+def _path(address):
+    return f"{ADAPTER}/dev_{address.replace(':', '_')}"
+
+
+def _data(key_type, key, payload):
+    return Variant(f"a{{{key_type}v}}", {key: Variant("ay", payload)})
