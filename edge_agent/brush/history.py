@@ -61,7 +61,7 @@ async def sweep(read_slot: SlotReader, slots: int, download: Download) -> None:
     slot = top_slot = blanks = 0
     sound = ordered = True
     while slot < slots and blanks < _BLANKS_AT_THE_END and before.mark not in seen:
-        reply = await _insist(read_slot, slot, seen, before)
+        reply = await _insist(read_slot, slot, seen)
         if isinstance(reply, Blank) or reply.fingerprint in seen:
             if isinstance(reply, Record):  # one of its two places was a stale reply
                 records.remove(seen[reply.fingerprint])
@@ -94,15 +94,14 @@ def finish(download: Download, *, continuous: bool) -> None:
     download.cursor = Cursor(mark=newest)
 
 
-async def _insist(
-    read_slot: SlotReader, slot: int, seen: dict[str, Record], cursor: Cursor
-) -> Record | Blank:
-    """A stale reply is most often the last brushing. One that would skip slots must come twice."""
-    earlier: Record | Blank | None = None
+async def _insist(read_slot: SlotReader, slot: int, seen: dict[str, Record]) -> Record | Blank:
+    """A stale reply looks like any record, so one must be next in line by its id, or come twice."""
+    expected = next(reversed(seen.values())).number - 1 if seen else None
+    earlier: Record | None = None
     for _ in range(_TRIES):
         reply = await read_slot(slot)
         if isinstance(reply, Record) and reply.fingerprint not in seen:
-            if reply == earlier or reply.fingerprint not in (cursor.mark, cursor.top):
+            if reply == earlier or reply.number == expected:
                 return reply
             earlier, reply = reply, Blank.GARBLED
     return reply

@@ -119,7 +119,7 @@ class Tracker:
     def __init__(self, brush: str | None = None, last: Brushing | None = None) -> None:
         self._brush = brush
         self._count = _Count.resume(last) if last else None
-        self._reported = last
+        self._reported = self._count and self._count.brushing(brush)
         self._rival: _Count | None = None  # a lower count: a new brushing, or only late frames
         self._resting: tuple[int, float] | None = None  # a timer that belonged to no count
         self._previous_total_s: int | None = None
