@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -76,3 +78,22 @@ def bluez(monkeypatch):
     with private_bus() as address, FakeBlueZ(address) as fake:
         monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", address)
         yield fake
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts `edge-agent` as a process. Its `output()` is all that it has printed."""
+    processes = []
+
+    def start(*args):
+        path = tmp_path / f"output-{len(processes)}"
+        with path.open("w") as out:
+            command = [sys.executable, "-m", "edge_agent", *map(str, args)]
+            processes.append(process := subprocess.Popen(command, stdout=out, stderr=out))
+        process.output = path.read_text
+        return process
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.wait()

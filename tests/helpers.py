@@ -1,14 +1,16 @@
+import asyncio
 import os
 import random
 import shutil
 import time
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from edge_agent import Config
+from edge_agent.home import Home
 
 ROOT = Path(__file__).parent.parent
 MINE, NEIGHBOURS = "AA:BB:CC:00:00:01", "AA:BB:CC:00:00:02"
@@ -25,6 +27,14 @@ def config(**settings):
     return Config(
         **{"timezone": "Europe/London", "morning": "07:30", "evening": "22:00"} | settings
     )
+
+
+def set_up_due(home, **settings):
+    """A person for whom it is about 20:00, and whose reminder is due now."""
+    now = datetime.now(UTC)
+    zone = f"Etc/GMT{(now.hour - 20 + 12) % 24 - 12:+}"
+    stated = {"timezone": zone, "morning": "07:30", "evening": f"20:{now:%M}", "timing": "usual"}
+    Home(home).configure(stated | settings)
 
 
 def local(text, zone="Europe/London"):
@@ -58,6 +68,12 @@ def wait_until(condition, seconds=30):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
     return result
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not condition():
+            await asyncio.sleep(0.01)
 
 
 def routine(seed, days=30):

@@ -61,7 +61,7 @@ def test_a_slip_gives_one_line(cli, args):
         ('\n{"t": 1, "hex": "0g"}', "line 2"),
         ('{"t": NaN, "hex": "00"}', "line 1"),
         ("[]", "line 1"),
-        ('{"kind": "meta", "brand": "sonicare"}', "only Oral-B"),
+        ('{"kind": "meta", "brand": "acme"}', "must be one of oral-b"),
     ],
 )
 def test_a_bad_trace_says_why(cli, tmp_path, text, cause):

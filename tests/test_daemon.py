@@ -2,47 +2,31 @@
 
 import asyncio
 import json
+import os
 import signal
-import subprocess
+import socket
 import sys
 import time
 from datetime import UTC, datetime, timedelta
 
-import pytest
-
 from edge_agent import Agent
+from edge_agent.clock.system import DeviceClock
 from edge_agent.decide.decision import Result
 from edge_agent.home import Home
 from edge_agent.service.daemon import Daemon
-from edge_agent.service.listener import Listener
-from tests.helpers import CHARGER, IDLE, MINE, NEIGHBOURS, RUNNING, config, frame, wait_until
-
-
-@pytest.fixture
-def start(tmp_path):
-    """Starts `edge-agent` as a process. Its `output()` is all that it has printed."""
-    processes = []
-
-    def start(*args):
-        path = tmp_path / f"output-{len(processes)}"
-        with path.open("w") as out:
-            command = [sys.executable, "-m", "edge_agent", *map(str, args)]
-            processes.append(process := subprocess.Popen(command, stdout=out, stderr=out))
-        process.output = path.read_text
-        return process
-
-    yield start
-    for process in processes:
-        process.kill()
-        process.wait()
-
-
-def set_up_due(home, **settings):
-    """A person for whom it is about 20:00, and whose reminder is due now."""
-    now = datetime.now(UTC)
-    zone = f"Etc/GMT{(now.hour - 20 + 12) % 24 - 12:+}"
-    stated = {"timezone": zone, "morning": "07:30", "evening": f"20:{now:%M}", "timing": "usual"}
-    Home(home).configure(stated | settings)
+from edge_agent.service.household import Household
+from tests.helpers import (
+    CHARGER,
+    IDLE,
+    MINE,
+    NEIGHBOURS,
+    RUNNING,
+    frame,
+    set_up_due,
+    until,
+    wait_until,
+)
+from tests.rig.handles import OralB
 
 
 def results(home):
@@ -126,22 +110,21 @@ def test_capture_records_the_brush_switched_on_and_no_address(bluez, start, cli,
 
 
 def test_pair_gives_up_with_advice(bluez, person, cli):
-    assert "no Oral-B brush was switched on" in cli.refused("pair", "--timeout", 0.1)
+    assert "no brush was switched on" in cli.refused("pair", "--timeout", 0.1)
 
 
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():
-            await asyncio.sleep(0.01)
+async def serve(home, heartbeat_s, scenario):
+    household = Household(Home(home), DeviceClock(Home(home).clock_path))
+    household.refresh()
+    daemon = asyncio.create_task(Daemon(household, heartbeat_s).run())
+    await asyncio.sleep(0)
+    await scenario(household)
+    signal.raise_signal(signal.SIGTERM)
+    await daemon
+    household.close()
 
 
 def test_the_scheduler_wakes_it_on_time_between_heartbeats(home, capsys):
-    async def scenario(agent):
-        daemon = asyncio.create_task(Daemon(Home(home), agent, heartbeat_s=600).run())
-        await until(lambda: results(home) == [Result.SENT])
-        signal.raise_signal(signal.SIGTERM)
-        await daemon
-
     set_up_due(home)
     with Agent.open(home) as agent:
         # Plans fall on whole minutes, so move this one to a moment from now.
@@ -149,41 +132,61 @@ def test_the_scheduler_wakes_it_on_time_between_heartbeats(home, capsys):
         now = datetime.now(agent.config.zone)
         hour = now.hour - 16 + now.minute / 60 + (now.second + 2) / 3600
         agent._connection.db.execute("update decisions set hour = ?", [hour])
-        asyncio.run(scenario(agent))
+    asyncio.run(serve(home, 600, lambda _: until(lambda: results(home) == [Result.SENT])))
     assert capsys.readouterr().out.count("Reminder:") == 1
 
 
 def test_new_settings_are_picked_up_and_broken_ones_are_not(home, caplog):
-    async def scenario(agent):
-        daemon = asyncio.create_task(Daemon(Home(home), agent, heartbeat_s=0.01).run())
+    async def scenario(household):
+        agent = household.residents[home].agent
         Home(home).configure({"timezone": "Asia/Tokyo"})
         await until(lambda: agent.config.timezone == "Asia/Tokyo")
         Home(home).config_path.write_text("timezone = ")
         await until(lambda: "earlier settings stay" in caplog.text)
-        signal.raise_signal(signal.SIGTERM)
-        await daemon
-
-    set_up_due(home)
-    with Agent.open(home) as agent:
-        asyncio.run(scenario(agent))
         assert agent.config.timezone == "Asia/Tokyo"
 
+    set_up_due(home)
+    asyncio.run(serve(home, 0.01, scenario))
 
-def test_a_silent_scanner_is_rebuilt_and_an_outage_is_not_listening(bluez, caplog):
-    async def scenario(agent):
-        listener = asyncio.create_task(Listener(agent, 0.02, quiet_limit_s=0.05).run())
-        await until(lambda: bluez.scans_started >= 3)
-        bluez.refuses_scans = True
-        await until(lambda: "Bluetooth is not available" in caplog.text)
-        outage, scans = time.time(), bluez.scans_started
-        bluez.refuses_scans = False
-        await until(lambda: bluez.scans_started >= scans + 3)
-        listener.cancel()
-        await asyncio.wait([listener])
-        return outage
 
-    with Agent(config()) as agent:
+def test_people_can_come_and_go_while_it_runs(home, cli, capsys):
+    async def scenario(household):
+        set_up_due(home / "people" / "sam", name="Sam")
+        await until(lambda: "Sam, remember to brush" in capsys.readouterr().out)
+        cli("erase", "--person", "sam", "--yes")
+        await until(lambda: list(household.residents) == [home])
+
+    set_up_due(home)
+    asyncio.run(serve(home, 0.01, scenario))
+    assert not list((home / "people").iterdir())
+
+
+def test_one_persons_damaged_log_stops_nobody_else(home, start, cli):
+    set_up_due(home)
+    set_up_due(home / "people" / "sam", name="Sam")
+    (home / "agent.db").write_bytes(b"garbage" * 999)
+    run = start("run")
+    wait_until(lambda: "Sam, remember to brush" in run.output())
+    assert "damaged" in run.output()
+    assert (home / "agent.db").read_bytes() == b"garbage" * 999
+    assert "stop that one first" in cli.refused("restore")
+
+
+def test_it_fetches_history_makes_a_backup_and_feeds_systemds_watchdog(
+    bluez, person, start, cli, home, monkeypatch
+):
+    handle = OralB(time.time, protocol=8)
+    for hours in (30, 20, 6):
+        handle.remember(time.time() - hours * 3600, 100 + hours)
+    with Agent.open(home) as agent:
         agent.enrol(MINE)
-        outage = asyncio.run(scenario(agent))
-        before, after = agent._connection.db["listening"].rows
-    assert before["start"] < before["stop"] < outage < after["start"] < after["stop"]
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(f"\0edge-agent-test-{os.getpid()}")
+        systemd.settimeout(30)
+        monkeypatch.setenv("NOTIFY_SOCKET", f"@edge-agent-test-{os.getpid()}")
+        run = start("run")
+        assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
+    wait_until(lambda: bluez.show(handle) or "Fetched 3" in run.output())
+    assert [each["duration_s"] for each in cli.json("log")] == [130, 120, 106]
+    assert "battery 80%, last read" in cli("status")
+    assert [path.name for path in (home / "backups").iterdir()] == ["agent-000001.db"]

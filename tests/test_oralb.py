@@ -11,7 +11,7 @@ from tests.helpers import CHARGER, RUNNING, frame, real_data
 @pytest.mark.parametrize("protocol", range(1, 10))
 def test_every_protocol_gives_minutes_and_seconds(protocol):
     reading = decode(frame(RUNNING, 135, protocol=protocol))
-    assert (reading.protocol, reading.running, reading.timer_s) == (protocol, True, 135)
+    assert (reading.running, reading.timer_s) == (True, 135)
 
 
 def test_a_mode_code_means_another_mode_on_an_io():
@@ -21,7 +21,7 @@ def test_a_mode_code_means_another_mode_on_an_io():
 
 def test_unlisted_codes_are_kept_raw():
     reading = decode(frame(77, 9, mode=42))
-    assert (reading.state, reading.raw_mode, reading.mode) == (77, 42, "unknown")
+    assert (reading.stopped, reading.raw_mode, reading.mode) == (True, 42, "unknown")
 
 
 @pytest.mark.parametrize(("flags", "high"), [(0x80, True), (0xFE, True), (0x7F, False)])

@@ -1,4 +1,5 @@
 import pytest
+from bleak.backends.scanner import AdvertisementData
 
 from edge_agent.brush.pairing import Pairing
 from edge_agent.errors import RadioError
@@ -8,8 +9,9 @@ from tests.helpers import CHARGER, IDLE, MINE, NEIGHBOURS, RUNNING, frame
 def choose(*frames):
     pairing = Pairing(began=0)
     for at, address, payload in frames:
-        pairing.hear(address, payload, at)
-    return pairing.choose()
+        advertisement = AdvertisementData(None, {0xDC: payload}, {}, [], None, -60, ())
+        pairing.hear(address, advertisement, at)
+    return pairing.choose().address
 
 
 @pytest.mark.parametrize("theirs", [frame(IDLE, 0), frame(RUNNING, 60), frame(RUNNING, 9), CHARGER])
@@ -22,7 +24,7 @@ def test_switching_off_and_on_works_although_the_timer_carries_on():
 
 
 def test_a_neighbour_in_mid_brushing_is_never_taken():
-    with pytest.raises(RadioError, match="no Oral-B brush was switched on"):
+    with pytest.raises(RadioError, match="no brush was switched on"):
         choose((1, NEIGHBOURS, frame(RUNNING, 60)), (30, NEIGHBOURS, frame(RUNNING, 89)))
 
 

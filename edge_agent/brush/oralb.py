@@ -132,7 +132,12 @@ class OralB(Brand):
         if uuid != REPLY or isinstance(parse_record(value, _FIRST_IO_PROTOCOL), Blank):
             return super().fields(uuid, value)
         raw = _IO_RECORD.read(value)
-        return raw | {name: raw[name] & _LOW_13_BITS for name in ("number", "target_s")}
+        sectors, target_s = divmod(raw["target_s"], _LOW_13_BITS + 1)
+        return raw | {
+            "number": raw["number"] & _LOW_13_BITS,
+            "target_s": target_s,
+            "sectors": sectors,
+        }
 
 
 class _Handle:

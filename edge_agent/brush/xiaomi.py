@@ -52,7 +52,10 @@ class Xiaomi(Brand):
         return _Events(brush, last)
 
     def fields(self, uuid: str | None, value: bytes) -> dict[str, Any]:
-        return super().fields(None, value)
+        if not (reading := decode(value)):
+            return {}
+        last_byte = {"counter": value[-1]} if reading.running else {"score": reading.score}
+        return {"model": "M1S-T500", "running": reading.running, **last_byte}
 
     def payloads_in(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         return (frame for frame in frames if frame.uuid in (None, SERVICE))

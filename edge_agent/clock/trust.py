@@ -50,11 +50,16 @@ class Stretch(NamedTuple):
     trust: Trust = Trust.UNCONFIRMED
     true_boot: float | None = None  # as last confirmed
     wait_until_s: float = 0  # uptime
-    after_doubt: bool = False  # the stretch before it was never confirmed
+    after_doubt: bool = False  # the stretch before it ended with nothing to vouch for it
+    vouched: bool = False
 
     @property
     def began_at(self) -> float:
         return max(self.booted_at + self.began_s, self.floor)
+
+    @property
+    def is_believed(self) -> bool:
+        return self.trust is Trust.CONFIRMED or (self.vouched and self.trust is not Trust.WRONG)
 
     def holds_reminders(self, uptime_s: float) -> bool:
         return uptime_s < self.wait_until_s or self.trust is Trust.WRONG
@@ -70,7 +75,7 @@ def judge(last: Stretch | None, reading: ClockReading, latest_logged: float) -> 
     new = Stretch(reading.boot, reading.booted_at, reading.uptime_s, floor=0)
     if last is None:
         return Verdict(_assess(new, reading.source), fresh=True)
-    doubt = last.trust is Trust.UNCONFIRMED or (last.trust is Trust.WRONG and last.after_doubt)
+    doubt = last.after_doubt if last.trust is Trust.WRONG else not last.is_believed
     new = new._replace(floor=latest_logged, after_doubt=doubt)
     if last.boot != reading.boot:
         # The clock stood still while the power was off. Wait for something that knows how long.
@@ -87,7 +92,7 @@ def judge(last: Stretch | None, reading: ClockReading, latest_logged: float) -> 
 
 def _assess(stretch: Stretch, source: Source) -> Stretch:
     if source is not Source.NONE:
-        stretch = stretch._replace(wait_until_s=0)
+        stretch = stretch._replace(wait_until_s=0, vouched=True)
     if source is Source.NETWORK:
         return stretch._replace(trust=Trust.CONFIRMED, true_boot=stretch.booted_at)
     if stretch.true_boot is not None and abs(stretch.booted_at - stretch.true_boot) <= HARMLESS_S:

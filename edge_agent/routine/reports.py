@@ -15,6 +15,7 @@ from edge_agent.routine.brushing import Brushing
 
 NEAR_S = 60  # a typed time is often cut to the minute, and a pause delays a heard start
 REACH_S = 600  # reports further apart than this never affect one another
+_CLOCKS_APART_S = 360  # a step this small is not worth re-dating for
 _TIMER_SLACK_S = 3
 
 
@@ -44,6 +45,10 @@ class Report(NamedTuple):
     @property
     def duration_s(self) -> float:
         return self.brushing.duration_s or 0
+
+    @property
+    def vagueness(self) -> tuple[bool, float]:
+        return self.brushing.time_uncertain, self.latest - self.earliest
 
     @property
     def key(self) -> tuple[str, str]:
@@ -88,7 +93,7 @@ def found(reports: Group) -> Brushing:
         brushing = replace(
             brushing, high_pressure_s=live.high_pressure_s, observed_s=live.observed_s
         )
-    if not first.brushing.time_uncertain and (brushing.time_uncertain or _is_near(best, first)):
+    if first.vagueness <= best.vagueness and not first.brushing.time_uncertain:
         return replace(brushing, start=first.brushing.start, time_uncertain=False)
     return brushing
 
@@ -165,19 +170,15 @@ def _candidates(
             apart_s = max(record.earliest - live.latest, live.earliest - record.latest)
             shortfall_s = record.duration_s - live.duration_s
             if _begins_during(record, live) or (
-                apart_s <= NEAR_S and shortfall_s >= -_TIMER_SLACK_S
+                apart_s <= _CLOCKS_APART_S and shortfall_s >= -_TIMER_SLACK_S
             ):
-                vague = record.brushing.time_uncertain or not _is_near(record, live)
-                # Where only durations tell, the longest has the fewest records to choose from.
-                cost = vague, shortfall_s != 0, -live.duration_s * vague
-                yield (*cost, abs(live.start - record.start)), r, h
+                lag_s = abs(live.start - record.start)
+                far = record.brushing.time_uncertain or lag_s > _CLOCKS_APART_S
+                # The longest goes first, as it has the fewest records to choose from.
+                yield (far, shortfall_s != 0, -live.duration_s, lag_s), r, h
 
 
 def _begins_during(report: Report, other: Report) -> bool:
     if report.brushing.time_uncertain != other.brushing.time_uncertain:
         return False
     return -_TIMER_SLACK_S <= other.start - report.start < min(report.duration_s, REACH_S - NEAR_S)
-
-
-def _is_near(record: Report, live: Report) -> bool:
-    return record.earliest - NEAR_S <= live.start <= record.latest + max(NEAR_S, record.duration_s)

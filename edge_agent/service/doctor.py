@@ -53,7 +53,7 @@ def examine(home: Home) -> Iterator[Finding]:
 async def _bluetooth() -> Finding:
     heard = asyncio.Event()
     try:
-        async with Radio().scanning(lambda *_: heard.set()):
+        async with Radio().scanning(lambda _device, _data: heard.set()):
             await asyncio.wait_for(heard.wait(), _LISTEN_S)
     except EdgeAgentError as error:
         return Finding("bluetooth", Level.PROBLEM, str(error))
@@ -150,7 +150,7 @@ def _brush(brush: Brush, now: datetime) -> Iterator[Finding]:
     if not BRANDS[brush.brand].connects:
         yield Finding("brush", Level.OK, f"{name} keeps no history, so keep it in range")
         return
-    days = (now.timestamp() - (brush.reached_at or 0)) / 86400
+    days = abs(now.timestamp() - (brush.reached_at or 0)) / 86400
     read = f"was last read {days:.1f} days ago" if brush.reached_at else "has never been read"
     if brush.problem or days > _STALE_DAYS:
         advice = brush.problem or "wake it near this device while the daemon runs"

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
+from functools import cache
 from typing import Any
 
 from sqlite_utils import Database
@@ -36,12 +37,9 @@ from edge_agent.store.tables import Tables
 from edge_agent.store.windows import Windows
 
 _DERIVED = f"found_at, window_id, hour, {BRUSHING}"
-# A report's wall clock is that of its first version.
-_REPLACED = ", ".join(
-    f"{name} = excluded.{name}"
-    for name in map(str.strip, f"earliest, latest, rank, clock, {BRUSHING}".split(","))
-    if name != "utc_offset_s"
-)
+_FIGURES = """rank, duration_s, mode, raw_mode, high_pressure_s, observed_s, end_seen, last_heard,
+    score, fingerprint"""
+_DATING = "start, earliest, latest, time_uncertain, clock"
 
 
 class Brushings(Tables):
@@ -125,17 +123,16 @@ class Brushings(Tables):
 
     def orphan(self, floor: float, zone: tzinfo) -> None:
         """The provisional reports can no longer be re-dated. They came after `floor`."""
-        self._run("update reports set clock = null where clock = 'open' and stored")
         self._change(
             "earliest = min(earliest, ?1), latest = max(latest, ?1)",
-            "clock = 'open' and time_uncertain",
+            "clock = 'open' and time_uncertain and not stored",
             floor,
             zone,
         )
         self._run("update reports set clock = 'orphan' where clock = 'open'")
 
     def widen_orphans(self, unaccounted_s: float, zone: tzinfo) -> None:
-        """They may be behind by this much more, so that their records can still find them."""
+        """They may be behind by this much more, so that their other reports can still find them."""
         if unaccounted_s > 0:
             self._change("latest = latest + ?1", "clock = 'orphan'", unaccounted_s, zone)
 
@@ -157,10 +154,13 @@ class Brushings(Tables):
             "select earliest, latest from reports where brush = ? and key = ?", [brush, key]
         ).fetchall()
         local = replace(report.brushing, start=report.brushing.start.astimezone(zone))
+        # Only a record is dated anew. A live start stays with the clock that gave it.
+        replaced = f"{_FIGURES}, {_DATING}" if local.stored else _FIGURES
         written = self._run(
             f"""insert into reports (key, rank, clock, {REPORT})
             values (?, ?, ?, ?, ?, ?, {BRUSHING_MARKS})
-            on conflict (brush, key) do update set {_REPLACED} where excluded.rank >= rank""",
+            on conflict (brush, key) do update set ({replaced}) = ({_excluded(replaced)})
+            where excluded.rank >= rank""",
             [key, rank, clock, *span, edit_text(report.edit), *brushing_row(local)],
         ).rowcount
         return [span, *old] if written else []
@@ -207,3 +207,8 @@ class Brushings(Tables):
     def _groups(self, first: float, last: float) -> list[Group]:
         query = f"select {REPORT} from reports where latest between ? and ?"
         return group(report_from(*row) for row in self._run(query, [first, last]))
+
+
+@cache
+def _excluded(columns: str) -> str:
+    return ", ".join(f"excluded.{name.strip()}" for name in columns.split(","))

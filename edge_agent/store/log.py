@@ -44,6 +44,8 @@ class Log(Tables):
         """Re-date what can be. Returns the stretch that we are now in."""
         last, (stretch, fresh, shift_s) = self.stretch(), self.judge_clock(reading)
         if last and fresh:
+            if last.is_believed:
+                self.brushings.confirm()
             self.brushings.orphan(last.floor, zone)
             self.brushes.settle_times()
             self.brushings.widen_orphans(stretch.began_at - stretch.floor, zone)

@@ -1,9 +1,10 @@
 """The real household, listener and visitor on a fast clock, with a plug that can be pulled."""
 
 import asyncio
+import inspect
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
+from functools import partial, wraps
 from typing import NamedTuple
 
 from edge_agent import Agent, Reminder
@@ -11,8 +12,9 @@ from edge_agent.forecast.runtime import no_runtime
 from edge_agent.home import Home
 from edge_agent.service.household import Household
 from edge_agent.service.listener import Listener
-from tests.rig.fast import Air, HostClock, true_time
+from tests.rig.fast import Air, HostClock, run_fast, true_time
 
+DAY, HOUR = 86400, 3600
 open_agent = partial(Agent.open, runtime=no_runtime)
 
 
@@ -30,12 +32,14 @@ class Kit:
         self.household, self._patience, self._tasks = None, patience, []
         self._heartbeat = asyncio.Event()
 
-    def add_person(self, name, handle, timezone="Europe/London", **settings):
+    def add_person(self, name, handle=None, timezone="Europe/London", **settings):
         person = self.home.person(name, may_be_new=True)
         stated = {"timezone": timezone, "morning": "07:30", "evening": "22:00", "name": name}
         person.configure(stated | settings)
         with self.agent(name) as agent:
-            agent.enrol(handle.address, handle.brand)
+            if handle:
+                agent.enrol(handle.address, handle.brand)
+        return handle
 
     def agent(self, name=None):
         return open_agent(self.home.folder, name)
@@ -58,6 +62,7 @@ class Kit:
             with suppress(asyncio.CancelledError):
                 await task
         household.close()
+        self._tasks = []
 
     async def cut_power(self, seconds, behind_s):
         """It comes back with no network, and a clock that is this much further behind."""
@@ -65,6 +70,14 @@ class Kit:
         await asyncio.sleep(seconds)
         self.clock.boot(self.clock.error_s - behind_s)
         self.start()
+
+    async def show(self, handle, seconds=120):
+        """It lies nearby, awake."""
+        await asyncio.sleep(0.01)
+        for _ in range(seconds // 5):
+            self.air.advertise(handle, handle.payload())
+            await asyncio.sleep(5)
+        self.beat()
 
     def beat(self):
         """The daemon's heartbeat, only when something has changed that it would notice."""
@@ -80,3 +93,27 @@ class Kit:
             with suppress(TimeoutError):
                 async with asyncio.timeout(max((wake - now).total_seconds(), 1)):
                     await self._heartbeat.wait()
+
+
+async def until(moment):
+    await asyncio.sleep(max(moment - true_time(), 0))
+
+
+def on_a_kit(test):
+    """Runs an async test on the fast clock, with a `Kit` as its first argument."""
+
+    @wraps(test)
+    def run(home, **fixtures):
+        async def main():
+            kit = Kit(home)
+            try:
+                await test(kit, **fixtures)
+            finally:
+                if kit._tasks:
+                    await kit.stop()
+
+        run_fast(main())
+
+    kit, *others = inspect.signature(test).parameters.values()
+    run.__signature__ = inspect.Signature([kit.replace(name="home"), *others])
+    return run

@@ -21,9 +21,9 @@ from edge_agent.routine.windows import Outcome, locate
 from edge_agent.service.listener import Patience
 from tests.rig.fast import EPOCH, run_fast, true_time
 from tests.rig.handles import OralB, Session, Sonicare
-from tests.rig.kit import Kit
+from tests.rig.kit import DAY, HOUR, Kit, until
 
-DAYS, DAY, HOUR = 135, 86400, 3600
+DAYS = 135
 END = EPOCH + DAYS * DAY
 FAULTS = ("lost", "counted twice", "reminders doubled", "errors")
 _SLOW_WATCHDOG = Patience(silence=HOUR, longest_silence=4 * HOUR, save_every=4 * HOUR)
@@ -32,10 +32,6 @@ _SLOW_WATCHDOG = Patience(silence=HOUR, longest_silence=4 * HOUR, save_every=4 *
 class Truth(NamedTuple):
     start: float
     session: Session
-
-
-async def until(moment):
-    await asyncio.sleep(max(moment - true_time(), 0))
 
 
 class Person:
