@@ -3,13 +3,14 @@
 import hashlib
 import json
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 
 from edge_agent.agent import Agent
 from edge_agent.brush.pairing import Found
-from edge_agent.errors import EdgeAgentError, InputError
+from edge_agent.errors import EdgeAgentError, InputError, StoreError
 from edge_agent.files.text import replace_text
 from edge_agent.home import Home
+from edge_agent.store.tables import moment
 
 
 def give_brush(
@@ -19,34 +20,44 @@ def give_brush(
 
     Unless `earlier` says otherwise, they are taken if nobody else here has had the brush.
     """
-    owners, key, own = _read(home), _key(found.address), _place(home, person)
     for other in home.everyone():
-        with suppress(EdgeAgentError), Agent.open(other.folder) as agent:
-            if other.folder != person.folder and found.address in agent.brushes():
-                break
-    else:
-        owner, since = owners.get(key, (own, None))
-        if earlier is not None or owner != own:
-            since = None if earlier else now.timestamp()
-        replace_text(home.owners_path, json.dumps(owners | {key: (own, since)}))
-        start = datetime.fromtimestamp(since, UTC) if since else None
-        with Agent.open(person.folder) as agent:
-            agent.enrol(found.address, found.brand.name, start)
-        return start
-    whose = f"{other.name}'s" if other.name else "the first person's"
-    raise InputError(f"{found.address} is {whose} brush; they must `pair --forget` it first")
+        if other.folder != person.folder and found.address in _brushes(other):
+            whose = f"{other.name}'s" if other.name else "the first person's"
+            raise InputError(
+                f"{found.address} is {whose} brush; they must `pair --forget` it first"
+            )
+    owners, key, own = _read(home), _key(found.address), _place(home, person)
+    owner, since = owners.get(key, (own, None))
+    if earlier is not None or owner != own:
+        since = None if earlier else now.timestamp()
+    replace_text(home.owners_path, json.dumps(owners | {key: (own, since)}))
+    with Agent.open(person.folder) as agent:
+        agent.enrol(found.address, found.brand.name, moment(since))
+    return moment(since)
 
 
-def disown(home: Home, person: Home, addresses: list[str]) -> None:
+def disown(home: Home, person: Home) -> None:
     """Before an erasure, so that no later download brings the person's brushings back."""
     owners, own = _read(home), _place(home, person)
-    theirs = [*map(_key, addresses), *(key for key, (owner, _) in owners.items() if owner == own)]
+    theirs = [key for key, (owner, _) in owners.items() if owner == own]
+    theirs += map(_key, _brushes(person))
     if theirs:
         replace_text(home.owners_path, json.dumps(owners | dict.fromkeys(theirs, (None, None))))
 
 
 def _read(home: Home) -> dict[str, tuple[str | None, float | None]]:
-    return json.loads(home.owners_path.read_text()) if home.owners_path.exists() else {}
+    try:
+        return json.loads(home.owners_path.read_text()) if home.owners_path.exists() else {}
+    except ValueError:
+        raise StoreError(
+            f"{home.owners_path} is damaged; delete it, and pair used brushes with --from-now"
+        ) from None
+
+
+def _brushes(person: Home) -> list[str]:
+    with suppress(EdgeAgentError), Agent.open(person.folder) as agent:
+        return agent.brushes()
+    return []  # their damaged log must not stop a pairing, or its own erasure
 
 
 def _key(address: str) -> str:

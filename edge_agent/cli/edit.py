@@ -1,7 +1,6 @@
 """`correct`, `delete`, `people` and `erase`: putting the record right."""
 
 import sys
-from contextlib import suppress
 
 import click
 
@@ -14,7 +13,7 @@ from edge_agent.cli.common import (
     pass_person,
     typed_time,
 )
-from edge_agent.errors import EdgeAgentError, InputError
+from edge_agent.errors import InputError
 from edge_agent.home import Home
 
 
@@ -95,9 +94,6 @@ def erase(home: Home, person: Home, yes: bool) -> None:
         if not sys.stdin.isatty():
             raise InputError(f"erasing {who} cannot be undone; add --yes to go ahead")
         click.confirm(f"Erase {who} for good?", abort=True)
-    brushes = []
-    with suppress(EdgeAgentError), open_agent(person) as agent:  # a damaged log can be erased too
-        brushes = agent.brushes()
-    disown(home, person, brushes)
+    disown(home, person)
     person.erase()
     click.echo(f"Erased {who}.")

@@ -45,7 +45,7 @@ class DeviceClock:
         if reading.source is Source.NETWORK:
             return reading
         now, source = reading.now.timestamp(), Source(reading.source)
-        if self._path.exists():
+        with suppress(FileNotFoundError, ValueError):  # one that is unreadable has lapsed too
             boot, booted_at, correction_s, set_by = json.loads(self._path.read_text())
             if boot == reading.boot and abs(booted_at - reading.booted_at) <= STEP_S:
                 now, source = now + correction_s, Source(set_by)

@@ -16,7 +16,7 @@ from edge_agent.service.resident import Complaints, Resident
 from edge_agent.store.brushes import Brush
 
 log = logging.getLogger(__name__)
-_LONGEST_OUTAGE_S = 60 * 86400
+_LONGEST_OUTAGE_S = 14 * 86400  # beyond this, it is likelier that an app has set the brush's clock
 
 
 class Household:

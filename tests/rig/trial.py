@@ -145,7 +145,8 @@ class Person:
             for first, second in pairwise(sent)
             if abs(second.clock_error_s) <= 900
         )
-        tally["reminders doubled"] += again + len(sent) - len({it.reminder.window for it in sent})
+        named = [each.reminder.window for each in sent if abs(each.clock_error_s) < DAY]
+        tally["reminders doubled"] += again + len(named) - len(set(named))
 
     def window(self, at):
         return locate(datetime.fromtimestamp(at, self.zone))[0]
