@@ -1,5 +1,6 @@
 """The agent: takes brushings and the time, and returns reminders. No loop, thread or network."""
 
+import hashlib
 import math
 import secrets
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,7 @@ from edge_agent.brush.brands import brand_named
 from edge_agent.brush.history import Download
 from edge_agent.clock.trust import ClockReading, Stretch, Trust, judge
 from edge_agent.config import Config
+from edge_agent.decide.conclusion import Difference, differences
 from edge_agent.decide.decision import Decision, Reminder, Result, Upcoming
 from edge_agent.decide.explain import explain
 from edge_agent.decide.rules import due_at, reminder_for, result_at
@@ -30,9 +32,9 @@ from edge_agent.store.database import Connection
 from edge_agent.store.log import Log
 from edge_agent.store.tables import moment
 from edge_agent.store.windows import WindowRow
+from edge_agent.sync.summary import Summary, summarise
 
 _WHILE_HELD = timedelta(minutes=5)
-_BATTERY_NEWS_S = 3 * 86400
 _WHILE_MOTOR_RUNS = timedelta(seconds=5)
 _STILL_PLANNED = (Result.SENT, Result.NOT_DRAWN, Result.WITHHELD)
 
@@ -86,14 +88,14 @@ class Agent:
     def enrol(self, address: str, brand: str = "oral-b", since: datetime | None = None) -> None:
         """Take this brush's frames from now on, and its stored brushings from `since`."""
         brush = Brush(address.upper(), brand_named(brand).name, _seconds(since) if since else 0)
-        with self._writing():
+        with self.writing():
             known = {each.address: each for each in self._log.brushes.all()}
             self._log.brushes.put(replace(known.get(brush.address, brush), since=brush.since))
             self._hearing.load(self._log)
 
     def forget(self, address: str) -> None:
         """Stop listening to a brush. Its brushings stay."""
-        with self._writing():
+        with self.writing():
             self._log.brushes.forget(address)
             self._hearing.load(self._log)
 
@@ -110,18 +112,15 @@ class Agent:
         """Take a brush's stored records, whose clock was read `at`. Returns how many were new."""
         self._hearing.flush(_seconds(at))
         provisional = self._trust is not Trust.CONFIRMED
-        brushes, download_at = (
-            self._log.brushes,
-            (address, download, _seconds(at), self.config.zone),
-        )
-        with self._writing():
+        brushes, arguments = self._log.brushes, (address, download, _seconds(at), self.config.zone)
+        with self.writing():
             if self._stretch and self._trust is Trust.WRONG:
-                return brushes.take_undated(*download_at, floor=self._stretch.floor)
-            return brushes.take(*download_at, provisional=provisional)
+                return brushes.take_undated(*arguments, floor=self._stretch.floor)
+            return brushes.take(*arguments, provisional=provisional)
 
     def unreachable(self, address: str, problem: str) -> None:
         """Note why a connection failed, for `status` and `doctor`."""
-        with self._writing():
+        with self.writing():
             if (brush := self._log.brushes.get(address)).problem != problem:
                 self._log.brushes.put(replace(brush, problem=problem))
 
@@ -131,7 +130,7 @@ class Agent:
 
     def add_brushings(self, brushings: Iterable[Brushing]) -> int:
         """Log all of them or none. Returns how many were new."""
-        with self._writing():
+        with self.writing():
             return self._log.brushings.save(map(Report.exact, brushings), self.config.zone)
 
     def correct_brushing(
@@ -155,12 +154,12 @@ class Agent:
         if span[1] < span[0]:
             raise InputError(f"listening cannot stop at {stop}, before it starts at {start}")
         if self._trust is not Trust.WRONG:
-            with self._writing():
+            with self.writing():
                 windows.add_span(windows.listening, *span, self.config.zone)
 
     def app_opened(self, at: datetime) -> None:
         """Log that the person opened the host app, which the network takes as an input."""
-        with self._writing():
+        with self.writing():
             self._log.windows.add_app_open(_seconds(at), self.config.zone)
 
     def check_clock(self, reading: ClockReading) -> Stretch:
@@ -171,7 +170,7 @@ class Agent:
         stretch = self._stretch
         if stretch is None or judge(stretch, reading, stretch.floor).stretch != stretch:
             self._hearing.flush(math.inf)
-            with self._writing():
+            with self.writing():
                 stretch = self._log.follow_clock(reading, self.config.zone)
                 self._hearing.load(self._log, afresh=True)
         self._stretch, self._held = stretch, stretch.holds_reminders(reading.uptime_s)
@@ -179,14 +178,14 @@ class Agent:
 
     def judge_clock(self, reading: ClockReading) -> Stretch:
         """What `check_clock` would return, changing nothing."""
-        with self._reading():
+        with self.reading():
             return self._log.judge_clock(reading).stretch
 
     def tick(self, now: datetime) -> list[Reminder]:
         """Do what is due, and return the reminders to deliver. None is ever returned twice."""
         now, window = self._locate(now)
         self._hearing.flush(now.timestamp())
-        with self._writing():
+        with self.writing():
             self._hearing.load(self._log)
             if self._held:
                 return []
@@ -201,7 +200,7 @@ class Agent:
 
     def undelivered(self, reminder: Reminder) -> None:
         """Say that a reminder never reached the person. It is not tried again."""
-        with self._writing():
+        with self.writing():
             self._log.decisions.mark_failed(reminder.window, self.config.zone)
 
     def next_wake(self, now: datetime) -> datetime:
@@ -209,7 +208,7 @@ class Agent:
         now, window = self._locate(now)
         if self._held:
             return now + _WHILE_HELD
-        with self._reading():
+        with self.reading():
             decision = self._log.decisions.of(window)
         if decision is None:
             return now
@@ -223,11 +222,13 @@ class Agent:
     def upcoming(self, now: datetime) -> Upcoming:
         """The next planned reminder, and why. Asking decides nothing."""
         now, current = self._locate(now)
-        with self._writing():
+        with self.writing():
             window = current
             while True:
+                while self.config.is_paused(window):
+                    window += 1
                 decided = self._log.decisions.of(window)
-                decision = decided or self._learner.decide(window, now, current)
+                decision = decided or self._learner.decide(window, now, current, self._salt())
                 when = max(now, due_at(decision, self.config))
                 if not decision.result and self._result(decision, when) in _STILL_PLANNED:
                     break
@@ -244,30 +245,62 @@ class Agent:
         return [brush.address for brush in self.brush_states()]
 
     def brush_states(self) -> list[Brush]:
-        with self._reading():
+        with self.reading():
             return self._log.brushes.all()
 
     def brushings(self, last: int | None = None) -> list[Brushing]:
         """Oldest first: all of them, or the `last` few."""
-        with self._reading():
+        with self.reading():
             return self._log.brushings.all(-1 if last is None else last)
 
     def decisions(self) -> list[Decision]:
-        with self._reading():
+        with self.reading():
             return self._log.decisions.all()
 
     def windows(self) -> list[WindowRow]:
         """Oldest first. A window that is not listed was unobserved."""
-        with self._reading():
+        with self.reading():
             return self._log.windows.rows()
 
     def listened_until(self) -> datetime | None:
-        with self._reading():
+        with self.reading():
             return moment(self._log.windows.listening.until())
 
     def check_database(self) -> None:
         """Read all of it, and raise `StoreError` if it is damaged."""
         self._connection.check()
+
+    def summaries(self, now: datetime, days: int | None = None) -> list[Summary]:
+        """One for each window that has ended and has anything logged, or for their last `days`."""
+        with self.reading():
+            rows = self._log.windows.rows(stop=self._locate(now)[1])
+            if rows and days:
+                rows = [row for row in rows if row.window > rows[-1].window - 2 * days]
+            return [summarise(self._log, row.window, self.config.zone) for row in rows]
+
+    def audit(self) -> list[Difference]:
+        """Make each logged decision again from its logged inputs, and list what differs."""
+        return [each for decision in self.decisions() for each in differences(decision, self._seed)]
+
+    def identifier(self) -> str:
+        """Tells this log from others, and says nothing of its person or its draws."""
+        return self._digest("log")
+
+    @contextmanager
+    def writing(self) -> Iterator[Log]:
+        """One transaction, for the parts of this package that are built around an agent."""
+        try:
+            with self._connection.transaction():
+                yield self._log
+        except BaseException:
+            if self._started_learner:
+                self._started_learner.forget_cache()
+            raise
+
+    @contextmanager
+    def reading(self) -> Iterator[Log]:
+        with self._connection.transaction(write=False):
+            yield self._log
 
     def close(self) -> None:
         try:
@@ -307,9 +340,18 @@ class Agent:
             if latest.result is None:
                 result = self._result(latest, now)
                 self._log.decisions.add_result(latest.window, result, now, self.config.zone)
-        decision = self._learner.decide(window, now, window)
+        decision = self._learner.decide(window, now, window, self._salt())
         self._log.decisions.add(decision)
         return decision
+
+    def _salt(self) -> str:
+        """Kits cloned from one card share a seed, but not a brush, a study id or a token."""
+        own = [brush.address for brush in self._log.brushes.all()]
+        own += filter(None, (self.config.participant, self.config.upstream_token))
+        return self._digest(*own) if own else ""
+
+    def _digest(self, *words: str) -> str:
+        return hashlib.sha256(repr((self._seed, words)).encode()).hexdigest()[:12]
 
     def _result(self, decision: Decision, now: datetime) -> Result:
         brushed = self._log.brushings.any_in(decision.window, self.config.zone)
@@ -317,12 +359,8 @@ class Agent:
         return result_at(now, decision, self.config, brushed=brushed, reminded=reminded)
 
     def _reminder(self, decision: Decision, now: datetime) -> Reminder:
-        low = [
-            brush.battery or 0
-            for brush in self._log.brushes.all()
-            if brush.battery_is_low and now.timestamp() - (brush.reached_at or 0) < _BATTERY_NEWS_S
-        ]
-        return reminder_for(decision, self.config, now, min(low, default=None))
+        low_battery = self._log.brushes.low_battery(now.timestamp())
+        return reminder_for(decision, self.config, now, low_battery)
 
     def _motor_is_running(self, now: datetime) -> bool:
         return self._hearing.motor_is_running(now.timestamp())
@@ -330,27 +368,12 @@ class Agent:
     def _save_heard(self, brushings: list[Brushing]) -> None:
         wrong, provisional = self._trust is Trust.WRONG, self._trust is not Trust.CONFIRMED
         reports = [Report.exact(replace(each, time_uncertain=wrong)) for each in brushings]
-        with self._writing():
+        with self.writing():
             self._log.brushings.save(reports, self.config.zone, provisional=provisional)
 
     def _edit(self, at: datetime, edit: Edit | None) -> None:
-        with self._writing():
+        with self.writing():
             self._log.brushings.edit(_seconds(at), edit, self.config.zone)
-
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            with self._connection.transaction():
-                yield
-        except BaseException:
-            if self._started_learner:
-                self._started_learner.forget_cache()
-            raise
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        with self._connection.transaction(write=False):
-            yield
 
 
 def _seconds(at: datetime) -> float:

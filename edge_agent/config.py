@@ -1,34 +1,23 @@
 """One person's settings, checked as they are made."""
 
 import difflib
-import re
-import shlex
-import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from datetime import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from datetime import date, time
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from edge_agent.errors import ConfigError
-from edge_agent.routine.windows import is_evening, is_weekend, locate_time, part_of_day
+from edge_agent.routine.windows import is_weekend, locate_time, part_of_day, wall_time
+from edge_agent.settings import check_setting
 
-FORECASTERS = ("blr", "tree", "nn")
-FIXED_TIMINGS = ("usual", "usual-offset")
-TIMINGS = (*FIXED_TIMINGS, "mean-offset", "mean-sigma")
 REQUIRED = ("timezone", "morning", "evening")
-USUAL_TIMES = ("morning", "evening", "weekend_morning", "weekend_evening")
 
-_RANGES = {
-    "tolerance_h": (0.25, 12),
-    "alpha": (-10, 10),
-    "offset_h": (-12, 12),
-    "probability": (0, 1),
-}
-_LONGEST_NAME = 40
-_CLOCK = re.compile(r"(\d{1,2})(?:[:.h]?([0-5]\d)(?::[0-5]\d)?)?\s*(?:([ap])\.?m\.?)?")
+
+def _secret(default: Any = None) -> Any:
+    return field(default=default, repr=False)
 
 
 @dataclass(frozen=True)
@@ -46,27 +35,54 @@ class Config:
     alpha: float | None = None
     offset_h: float | None = None
     probability: float = 1.0
-    notify_command: Sequence[str] = ()
+    notify_command: Sequence[str] = _secret(())
     bundle: str | Path | None = None
     name: str | None = None
 
+    title: str = "Toothbrush"
+    messages: Sequence[str] = ()
+    morning_messages: Sequence[str] = ()
+    evening_messages: Sequence[str] = ()
+    low_battery_message: str = "Your brush's battery is low ({battery}%)."
+    pause_from: date | None = None
+    pause_until: date | None = None
+
+    notify_command_can_be_silent: bool = False
+    desktop: bool = False
+    termux: bool = False
+    ntfy_url: str | None = _secret()
+    ntfy_token: str | None = _secret()
+    webhook_url: str | None = _secret()
+    webhook_token: str | None = _secret()
+    mqtt_url: str | None = _secret()
+    apprise_urls: Sequence[str] = _secret(())
+
+    participant: str | None = None
+    upstream_url: str | None = _secret()
+    upstream_token: str | None = _secret()
+
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if value is not None or field.default is not None:
-                object.__setattr__(self, field.name, check_setting(field.name, value))
+        for setting in fields(self):
+            if (value := getattr(self, setting.name)) is not setting.default:
+                object.__setattr__(self, setting.name, check_setting(setting.name, value))
+        if self.pause_from and not (self.pause_until and self.pause_from <= self.pause_until):
+            raise ConfigError("pause_from needs a pause_until that is no earlier")
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> "Config":
-        known = [field.name for field in fields(cls)]
-        for name in settings:
-            if name not in known:
-                nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
-                raise ConfigError(f"there is no setting {name!r}; the nearest is {nearest!r}")
+        cls.check_names(settings)
         for name in REQUIRED:
             if name not in settings:
                 raise ConfigError(f"{name} is not set; set it with `edge-agent init --{name} ...`")
         return cls(**settings)
+
+    @classmethod
+    def check_names(cls, names: Iterable[str]) -> None:
+        known = [setting.name for setting in fields(cls)]
+        for name in names:
+            if name not in known:
+                nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+                raise ConfigError(f"there is no setting {name!r}; the nearest is {nearest!r}")
 
     @cached_property
     def zone(self) -> ZoneInfo:
@@ -78,83 +94,7 @@ class Config:
         clock = weekend or getattr(self, part_of_day(window))
         return locate_time(time.fromisoformat(clock))[1]
 
-
-def check_setting(name: str, value: Any) -> Any:
-    """A setting in its standard spelling, or a `ConfigError`."""
-    if name == "timezone":
-        return _zone_name(value)
-    if name in USUAL_TIMES:
-        return _clock_time(name, value)
-    if name in _RANGES:
-        return _number(name, value, *_RANGES[name])
-    if name == "notify_command":
-        return _command(value)
-    if name == "bundle":
-        return str(value)
-    if name == "name":
-        return _person_name(value)
-    return _choice(name, value, FORECASTERS if name == "forecaster" else TIMINGS)
-
-
-def _zone_name(value: Any) -> str:
-    name = str(value).strip().replace(" ", "_")
-    try:
-        return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
-        for known in available_timezones():
-            if known.lower() == name.lower():
-                return known
-    raise ConfigError(f"timezone {value!r} is unknown; use a name such as Europe/London")
-
-
-def _person_name(value: Any) -> str:
-    name = " ".join(unicodedata.normalize("NFC", str(value)).split())
-    if not 0 < len(name) <= _LONGEST_NAME or any(unicodedata.category(c) == "Cc" for c in name):
-        raise ConfigError(f"a name must be 1 to {_LONGEST_NAME} characters of text, not {value!r}")
-    return name
-
-
-def _clock_time(name: str, value: Any) -> str:
-    # A number is refused because 7.5 could be 07:30 or 07:50.
-    match = isinstance(value, str | time) and _CLOCK.fullmatch(str(value).strip().lower())
-    if not match or int(match[1]) > (12 if match[3] else 24):
-        raise ConfigError(f'{name} {value!r} is not a time; write it as "HH:MM"')
-    hour = int(match[1]) % 12 + 12 * (match[3] == "p") if match[3] else int(match[1]) % 24
-    clock = time(hour, int(match[2] or 0))
-    if is_evening(locate_time(clock)[0]) != name.endswith("evening"):
-        span = "16:00 and 03:59" if name.endswith("evening") else "04:00 and 15:59"
-        raise ConfigError(f"{name} must be between {span} on the 24-hour clock, not {clock:%H:%M}")
-    return f"{clock:%H:%M}"
-
-
-def _number(name: str, value: Any, low: float, high: float) -> float:
-    try:
-        if low <= (number := float(str(value))) <= high:
-            return number
-    except ValueError:
-        pass
-    raise ConfigError(f"{name} must be a number from {low} to {high}, not {value!r}")
-
-
-def _choice(name: str, value: Any, choices: Sequence[str]) -> str:
-    choice = str(value).strip().lower().replace("_", "-")
-    if choice not in choices:
-        raise ConfigError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-    return choice
-
-
-def _command(value: Any) -> tuple[str, ...]:
-    try:
-        words = shlex.split(value) if isinstance(value, str) else value
-    except ValueError as error:
-        raise ConfigError(f"notify_command cannot be split into words: {error}") from None
-    if not isinstance(words, list | tuple) or not all(isinstance(word, str) for word in words):
-        raise ConfigError('notify_command must be a list such as ["notify-send", "{message}"]')
-    for word in words:
-        # Text pasted into a longer word could end up inside a shell's script.
-        if re.search(r"\{(title|message|silent)\}", word) and not re.fullmatch(r"\{\w+\}", word):
-            raise ConfigError(
-                f"notify_command: a placeholder must be a whole word, not part of {word!r}; "
-                "a script can read $EDGE_AGENT_MESSAGE instead"
-            )
-    return tuple(words)
+    def is_paused(self, window: int) -> bool:
+        """Both days are included, each from its morning to the end of its evening."""
+        day = wall_time(window).date()
+        return bool(self.pause_until and (self.pause_from or day) <= day <= self.pause_until)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from edge_agent.agent import Agent
 from edge_agent.arrays import Array
 from edge_agent.config import Config
+from edge_agent.report.person import write_report
 from edge_agent.routine.windows import WEEK, instant, is_evening, is_weekend, locate
 
 WEEKS = 10
@@ -26,7 +28,7 @@ class Demo(NamedTuple):
     learned: Array
 
 
-def run_demo(seed: int = 0) -> Demo:
+def run_demo(seed: int = 0, report: Path | None = None) -> Demo:
     rng = np.random.default_rng(seed)
     windows = _FIRST + np.arange(WEEKS * WEEK)
     stated = np.array([CONFIG.usual_hour(window) for window in windows.tolist()])
@@ -41,12 +43,14 @@ def run_demo(seed: int = 0) -> Demo:
         now = instant(_FIRST, 0, UTC)
         for window, hour, skip in zip(windows.tolist(), hours, skipped, strict=True):
             stop = instant(window + 1, 0, UTC)
-            frames = [] if skip else _frames(instant(window, hour, UTC), rng.integers(90, 150))
+            frames = [] if skip else _frames(instant(window, hour, UTC), rng)
             for at, payload in frames:
                 now = _tick_until(agent, now, at)
                 agent.hear(_ADDRESS, payload, at)
             now = _tick_until(agent, now, stop)
             agent.listened(instant(window, 0, UTC), stop)
+        if report:
+            write_report(agent, now, report, "A simulated person's brushing", 7 * WEEKS)
         brushed = np.array([row.first_hour for row in agent.windows()[: len(windows)]], float)
         learned = np.array([decision.hour for decision in agent.decisions()])
     return Demo(
@@ -60,9 +64,11 @@ def _tick_until(agent: Agent, now: datetime, stop: datetime) -> datetime:
     return stop
 
 
-def _frames(start: datetime, duration_s: np.integer) -> Iterator[tuple[datetime, bytes]]:
+def _frames(start: datetime, rng: np.random.Generator) -> Iterator[tuple[datetime, bytes]]:
     """An Oral-B iO as Linux hears it: a frame every ten seconds, then the stop."""
-    for timer_s in [*range(3, duration_s, 10), int(duration_s)]:
+    duration_s, heavy_handed = int(rng.integers(90, 150)), rng.random() < 0.25
+    for timer_s in [*range(3, duration_s, 10), duration_s]:
+        flags = 0xF2 if heavy_handed and rng.random() < 0.3 else 0x72
         state = 2 if timer_s == duration_s else 3
-        payload = bytes([6, 50, 107, state, 0x72, *divmod(timer_s, 60), 0, 1, 0, 4])
+        payload = bytes([6, 50, 107, state, flags, *divmod(timer_s, 60), 0, 1, 0, 4])
         yield start + timedelta(seconds=timer_s), payload

@@ -41,6 +41,14 @@ class DeliveryError(EdgeAgentError):
     """A notifier could not pass a reminder on."""
 
 
+class SyncError(EdgeAgentError):
+    """Summaries could not be sent. They wait in the outbox."""
+
+    def __init__(self, message: str, retry_after_s: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after_s = retry_after_s
+
+
 def one_line(error: Exception) -> str:
     """Another library's error, fit to quote in one of ours. It is never empty."""
     return " ".join(str(error).split()) or type(error).__name__

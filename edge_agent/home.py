@@ -9,9 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from edge_agent.config import Config, check_setting
+from edge_agent.config import Config
 from edge_agent.errors import ConfigError, StoreError
 from edge_agent.files.text import replace_text
+from edge_agent.settings import check_setting
 
 _HEADER = "# edge-agent's settings. docs/reference.md lists them all.\n"
 
@@ -26,6 +27,7 @@ class Home:
         self.people_folder = self.folder / "people"
         self.lock_path = self.folder / "run.lock"
         self.clock_path = self.folder / "clock.json"
+        self.receiver_path = self.folder / "receiver.db"
         self.owners_path = self.folder / "owners.json"
 
     def everyone(self) -> list["Home"]:
@@ -75,7 +77,7 @@ class Home:
             written = tomllib.loads(self._text())
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise ConfigError(f"{self.config_path} is not valid UTF-8 TOML: {error}") from None
-        settings = {_setting_name(key): value for key, value in written.items()}
+        settings = {setting_name(key): value for key, value in written.items()}
         if len(settings) < len(written):
             raise ConfigError(f"{self.config_path} has one setting in two spellings; keep one")
         return settings
@@ -84,14 +86,20 @@ class Home:
         """Check and save changed settings. None removes one; the others, and comments, stay."""
         import tomlkit
 
-        config = Config.from_settings({**self.settings(), **changes})
+        config = Config.from_settings(
+            {
+                name: value
+                for name, value in (self.settings() | dict(changes)).items()
+                if value is not None
+            }
+        )
         document = tomlkit.parse(self._text())
-        spelling = {_setting_name(key): key for key in document}
+        spelling = {setting_name(key): key for key in document}
         for name in changes:
-            if (value := getattr(config, name)) is None:
+            if changes[name] is None:
                 document.pop(spelling.get(name, name), None)
             else:
-                document[spelling.get(name, name)] = value
+                document[spelling.get(name, name)] = getattr(config, name)
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         replace_text(self.config_path, tomlkit.dumps(document))
 
@@ -121,7 +129,7 @@ class Home:
         return self.config_path.read_text("utf-8-sig") if self.config_path.exists() else _HEADER
 
 
-def _setting_name(key: str) -> str:
+def setting_name(key: str) -> str:
     return key.lower().replace("-", "_")
 
 

@@ -4,7 +4,6 @@ What it knows is a function of the bundle, the settings and the log. Checkpoints
 one is dropped as soon as any of the three no longer matches it.
 """
 
-import random
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -13,16 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_agent.arrays import Array, pack, unpack
-from edge_agent.config import USUAL_TIMES, Config
-from edge_agent.decide.decision import Decision, Reason
+from edge_agent.config import Config
+from edge_agent.decide.conclusion import conclude
+from edge_agent.decide.decision import Decision
 from edge_agent.decide.influence import Seen
-from edge_agent.decide.planner import Expectation, Memory, Plan, Planner
+from edge_agent.decide.planner import Expectation, Memory, Planner
 from edge_agent.decide.timing import Timing
 from edge_agent.forecast.bundle import Bundle
 from edge_agent.forecast.choose import assemble
 from edge_agent.forecast.runtime import Runtime
 from edge_agent.routine.features import FEATURES, Slot
 from edge_agent.routine.windows import WEEK, Outcome
+from edge_agent.settings import USUAL_TIMES
 from edge_agent.store.windows import Checkpoint, WindowRow, Windows
 
 METHOD = 1  # raise it whenever the same log would give another `Memory`
@@ -53,23 +54,13 @@ class Learner:
         absence = self._network_absence or self._panel.faults.get("nn")
         return Models(self._panel.chosen, self._bundle.version, self._bundle.trained_on, absence)
 
-    def decide(self, window: int, now: datetime, current: int) -> Decision:
+    def decide(self, window: int, now: datetime, current: int, salt: str) -> Decision:
         """The decision for `window`, from the windows before it. `current` is the one under way."""
         memory = self._learn(self.memory_before(current), current, window)
         slot = self._slot(window, self._windows.first())
         expectation = self._planner.expect(memory, slot)
-        plan = self._planner.plan(memory, expectation)
-        reason = self._reason(expectation, plan)
-        return Decision(
-            window,
-            now,
-            hour=round(float(plan.hour) * 60) / 60,
-            probability=0.0 if reason is Reason.WITHHELD else self._config.probability,
-            draw=random.Random(f"{self._seed}/{window}").random(),
-            reason=reason,
-            model_version=self._version,
-            inputs=self._inputs(memory, expectation, plan),
-        )
+        inputs = self._inputs(memory, expectation) | {"salt": salt}
+        return conclude(window, now, inputs, self._seed, self._version)
 
     def memory_before(self, window: int) -> Memory:
         start = self._cached
@@ -122,18 +113,8 @@ class Learner:
         day = max(window // 2 - enrolled // 2, 0)
         return Slot(np.array(window), np.array(self._config.usual_hour(window)), np.array(day))
 
-    def _reason(self, expectation: Expectation, plan: Plan) -> Reason:
-        if not self._planner.timing.adapts:
-            return Reason.USUAL_TIME
-        if np.isnan(expectation.mean):
-            return Reason.FORECASTER_FAILED
-        # A randomised trial leaves the person alone often enough as it is.
-        if plan.withheld and self._config.probability == 1:
-            return Reason.WITHHELD
-        return Reason.FORECAST
-
-    def _inputs(self, memory: Memory, expectation: Expectation, plan: Plan) -> dict[str, Any]:
-        forecasts = {}
+    def _inputs(self, memory: Memory, expectation: Expectation) -> dict[str, Any]:
+        grounds, forecasts = self._planner.grounds(memory, expectation), {}
         for name in self._panel.forecasters:
             mean, sd = self._panel.predict_with(name, memory.model, expectation.features)
             forecasts[name] = {"mean": _number(mean), "sd": _number(sd)}
@@ -144,8 +125,12 @@ class Learner:
             "tolerance_h": self._config.tolerance_h,
             "forecasts": forecasts,
             **forecasts[self._panel.chosen],
-            "expected": float(plan.expected),
-            "alpha": _number(plan.lead / expectation.sd),
+            "shift": float(expectation.shift),
+            "lead": _number(grounds.lead),
+            "alpha": _number(grounds.lead / expectation.sd),
+            "anchor": _number(grounds.anchor),
+            "withholds": bool(grounds.withholds),
+            "probability": self._config.probability,
         }
 
 

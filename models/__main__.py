@@ -8,8 +8,8 @@ import click
 import numpy as np
 
 from edge_agent.cli.common import FILE, FOLDER, OneLineGroup, echo_json, json_option
-from edge_agent.config import FORECASTERS
 from edge_agent.errors import InputError
+from edge_agent.settings import FORECASTERS
 from models import evaluate as evaluation
 from models.evaluate import TOLERANCES_H, Method, Recipe
 from models.options import (
@@ -142,6 +142,16 @@ def benchmark() -> None:
     from models.benchmark import run_benchmark
 
     run_benchmark(click.echo)
+
+
+@main.command()
+@click.option("--devices", type=click.IntRange(1, 10**6), default=10_000, show_default=True)
+@click.option("--database", metavar="URL", help="An empty PostgreSQL database. Default: SQLite.")
+def fleet(devices: int, database: str | None) -> None:
+    """Time one receiver on a day's uploads from a simulated fleet, and weigh a device's."""
+    from models.fleet import run_fleet
+
+    run_fleet(devices, database, click.echo)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ class Cohort(NamedTuple):
     usual: Array
     app_opened: Array
     enrolled: Array  # False in the padding after a person's last window
+    unobserved: Array
 
     @classmethod
     def recorded(
@@ -30,6 +31,7 @@ class Cohort(NamedTuple):
         times: Mapping[str, Sequence[datetime]],
         stated: Mapping[str, Config] | None = None,
         app_opens: Mapping[str, Sequence[datetime]] | None = None,
+        gaps: Mapping[str, Sequence[int]] | None = None,
     ) -> "Cohort":
         """Without `stated` times, each person's first week stands in for them."""
         histories = [History.of(each) for each in times.values()]
@@ -41,7 +43,8 @@ class Cohort(NamedTuple):
             )
         windows = np.array([[history.first_window] for history in histories]) + np.arange(length)
         brushings = np.full((*windows.shape, depth), np.nan)
-        usual, (opened, enrolled) = np.empty(windows.shape), np.zeros((2, *windows.shape), bool)
+        usual, flags = np.empty(windows.shape), np.zeros((3, *windows.shape), bool)
+        opened, enrolled, unobserved = flags
         for row, (name, history) in enumerate(zip(times, histories, strict=True)):
             own_length, own_depth = history.brushings.shape
             brushings[row, :own_length, :own_depth] = history.brushings
@@ -52,7 +55,8 @@ class Cohort(NamedTuple):
                 usual[row] = np.resize(history.usual_hours(), length)
             opens = (app_opens or {}).get(name, [])
             opened[row] = np.isin(windows[row], [locate(time)[0] for time in opens])
-        return cls(np.array(list(times)), windows, brushings, usual, opened, enrolled)
+            unobserved[row] = np.isin(windows[row], (gaps or {}).get(name, []))
+        return cls(np.array(list(times)), windows, brushings, usual, opened, enrolled, unobserved)
 
     @classmethod
     def joined(cls, *cohorts: "Cohort") -> "Cohort":
@@ -73,9 +77,10 @@ class Cohort(NamedTuple):
         return Slot(self.windows[:, step], self.usual[:, step], np.array(step // 2))
 
     def features(self) -> Array:
-        """People by windows by features. A window with no brushing is taken as missed."""
+        """People by windows by features. With no brushing, one not known as a gap is missed."""
         past, rows = Past.empty((self.people,)), []
         for step, hour in enumerate(self.first.T):
             rows.append(past.features(self.slot(step)))
-            past = past.after(hour, np.isnan(hour), self.app_opened[:, step])
+            missed = np.isnan(hour) & ~self.unobserved[:, step]
+            past = past.after(hour, missed, self.app_opened[:, step])
         return np.stack(rows, axis=1)

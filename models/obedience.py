@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_agent.arrays import Array
-from edge_agent.config import FORECASTERS, Config
+from edge_agent.config import Config
 from edge_agent.decide.influence import Seen
 from edge_agent.decide.planner import Planner
 from edge_agent.decide.timing import Timing
@@ -17,6 +17,7 @@ from edge_agent.forecast.choose import assemble
 from edge_agent.forecast.runtime import onnx_runtime
 from edge_agent.routine.features import Slot
 from edge_agent.routine.windows import is_evening, locate, wall_time
+from edge_agent.settings import FORECASTERS
 from models.progress import progress
 from models.tables import table
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from edge_agent.cli.common import FILE, date_order_option, timezone_option, zone_named
-from edge_agent.config import REQUIRED, USUAL_TIMES, Config
+from edge_agent.config import REQUIRED, Config
 from edge_agent.errors import ConfigError, InputError
-from edge_agent.files.events import MOST_EVENTS, PARTICIPANT_TITLES, read_cohort
+from edge_agent.files.events import MOST_EVENTS, PARTICIPANT_TITLES, read_cohort, read_unobserved
 from edge_agent.files.table import read_table
+from edge_agent.settings import USUAL_TIMES
 from models.cohort import Cohort
 from models.evaluate import Recipe, scorable
 
@@ -55,7 +56,8 @@ def load_cohort(events: Path, options: dict[str, Any]) -> Cohort:
     )
     if opens and not opens.keys() & times.keys():
         raise InputError(f"{options['app_opens']} names none of the participants in {events}")
-    cohort = scorable(Cohort.recorded(times, stated, opens))
+    gaps = read_unobserved(events, options["date_order"])
+    cohort = scorable(Cohort.recorded(times, stated, opens, gaps))
     if left_out := len(times) - cohort.people:
         click.echo(f"Left out {left_out} of {len(times)} people, with too few brushings.", err=True)
     return cohort

@@ -64,7 +64,8 @@ def synthetic_cohort(
     usual = np.clip(np.round(stated * 2) / 2, 0, WINDOW_H - 0.5)
     names = np.array([f"synthetic-{number + 1}" for number in range(people)])
     app_opened = rng.random(shape) < share(_APP_OPENED_SHARE, 3)
-    return Cohort(names, windows, hours[..., None], usual, app_opened, np.ones(shape, bool))
+    enrolled = np.ones(shape, bool)
+    return Cohort(names, windows, hours[..., None], usual, app_opened, enrolled, ~enrolled)
 
 
 def _wandering(daily_sd: float, shape: tuple[int, int], rng: np.random.Generator) -> Array:

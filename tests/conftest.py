@@ -10,14 +10,17 @@ from edge_agent.cli import main  # turns onnxruntime's telemetry off, before any
 from tests.helpers import need_program
 from tests.rig.bluez import FakeBlueZ, private_bus
 
+pytest_plugins = ["tests.rig.servers"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch, tmp_path):
-    """No test can reach the real system bus or the real home folder."""
+    """No test can reach a real bus or the real home folder."""
     monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
+    monkeypatch.delenv("EDGE_AGENT_DATABASE", raising=False)
     monkeypatch.setenv("EDGE_AGENT_HOME", str(tmp_path / "home"))
 
 

@@ -58,8 +58,11 @@ def real_data(name):
 
 
 def need_program(name):
-    if not shutil.which(name):
+    """Its path. Debian keeps servers off an ordinary user's PATH."""
+    places = [os.environ["PATH"], "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
+    if not (path := shutil.which(name, path=os.pathsep.join(places))):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return path
 
 
 def wait_until(condition, seconds=30):

@@ -8,8 +8,10 @@ from edge_agent import Agent
 from tests.helpers import MINE
 
 
-def test_the_demo_says_it_is_simulated_and_the_agent_follows_the_drift(cli, home):
+def test_the_demo_says_it_is_simulated_and_the_agent_follows_the_drift(cli, home, monkeypatch):
+    monkeypatch.chdir(home.parent)
     assert "simulated person" in cli("demo")
+    assert "A simulated person" in (home.parent / "demo-report.html").read_text()
     weeks = cli.json("demo", "--seed", 1)
     brushings, fixed, agent = (
         sum(weeks[column][-3:]) for column in ("brushings", "fixed_covered", "agent_covered")

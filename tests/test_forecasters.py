@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from edge_agent.arrays import pack, unpack
-from edge_agent.config import FORECASTERS
 from edge_agent.forecast.bundle import default_bundle
 from edge_agent.forecast.choose import assemble
 from edge_agent.forecast.runtime import onnx_runtime
+from edge_agent.settings import FORECASTERS
 from models.forecasts import forecasts
 from models.scores import intervals_held
 from models.synthetic import STEADY, TRIAL_LIKE, synthetic_cohort

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from edge_agent import Agent
-from edge_agent.config import FORECASTERS
 from edge_agent.decide import influence
 from edge_agent.decide.decision import Result
 from edge_agent.decide.planner import Planner
@@ -14,6 +13,7 @@ from edge_agent.decide.timing import Timing
 from edge_agent.forecast.base import Forecast
 from edge_agent.forecast.bundle import default_bundle
 from edge_agent.routine.windows import locate
+from edge_agent.settings import FORECASTERS
 from models.obedience import SHIFT_DAY, simulate_evenings
 from tests.helpers import config, local, run_until
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from edge_agent import Agent
-from edge_agent.config import TIMINGS
 from edge_agent.decide.influence import Seen
 from edge_agent.decide.planner import Planner
 from edge_agent.decide.timing import Timing
 from edge_agent.forecast.bundle import default_bundle
 from edge_agent.routine.features import Slot
+from edge_agent.settings import TIMINGS
 from tests.helpers import config, local
 
 

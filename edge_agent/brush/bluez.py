@@ -1,11 +1,9 @@
-"""What bleak leaves out on Linux: bonding unattended, links left behind, and restarts.
+"""What bleak leaves out on Linux: bonding unattended, links left behind, and restarts."""
 
-Elsewhere these calls fail, as dbus-fast is absent.
-"""
-
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
+
+from edge_agent.dbus import call, connect, connected
 
 if TYPE_CHECKING:
     from dbus_fast import Message
@@ -26,33 +24,35 @@ async def bond(device_path: str) -> str:
     """Pair, confirming for the handle, which has no screen. A stale bond is replaced."""
     from dbus_fast import Message, Variant
 
-    def confirm(call: Message) -> Message | None:
-        if call.path != _AGENT_PATH:
+    def confirm(question: Message) -> Message | None:
+        if question.path != _AGENT_PATH:
             return None
-        if call.body[:1] in ([], [device_path]):
-            return Message.new_method_return(call)
-        return Message.new_error(call, "org.bluez.Error.Rejected", "not this device")
+        if question.body[:1] in ([], [device_path]):
+            return Message.new_method_return(question)
+        return Message.new_error(question, "org.bluez.Error.Rejected", "not this device")
 
-    async with _system_bus() as bus:
+    async with connected() as bus:
         device = (await _devices(bus))[device_path]
         if device.get("Paired"):
-            await _call(bus, device["Adapter"], _ADAPTER, "RemoveDevice", "o", device_path)
+            await call(bus, _BLUEZ, device["Adapter"], _ADAPTER, "RemoveDevice", "o", device_path)
             raise ValueError("the old bond was stale, and is now removed")
         # It is not made the default agent, so it answers only for our own request.
         bus.add_message_handler(confirm)
         agent = _AGENT_PATH, "NoInputNoOutput"
-        await _call(bus, "/org/bluez", "org.bluez.AgentManager1", "RegisterAgent", "os", *agent)
-        await _call(bus, device_path, _DEVICE, "Pair")
+        await call(
+            bus, _BLUEZ, "/org/bluez", "org.bluez.AgentManager1", "RegisterAgent", "os", *agent
+        )
+        await call(bus, _BLUEZ, device_path, _DEVICE, "Pair")
         trusted = _DEVICE, "Trusted", Variant("b", True)
-        await _call(bus, device_path, _PROPERTIES, "Set", "ssv", *trusted)
+        await call(bus, _BLUEZ, device_path, _PROPERTIES, "Set", "ssv", *trusted)
         return (await _devices(bus))[device_path]["Address"]
 
 
 async def disconnect(addresses: list[str]) -> None:
-    async with _system_bus() as bus:
+    async with connected() as bus:
         for path, device in (await _devices(bus)).items():
             if device.get("Connected") and device["Address"] in addresses:
-                await _call(bus, path, _DEVICE, "Disconnect")
+                await call(bus, _BLUEZ, path, _DEVICE, "Disconnect")
 
 
 async def watch(on_change: Callable[[], None]) -> Callable[[], None]:
@@ -64,10 +64,10 @@ async def watch(on_change: Callable[[], None]) -> Callable[[], None]:
         ):
             on_change()
 
-    bus = await _connect()
+    bus = await connect()
     try:
         for rule in _CHANGES:
-            await _call(bus, "/org/freedesktop/DBus", _DBUS, "AddMatch", "s", rule, to=_DBUS)
+            await call(bus, _DBUS, "/org/freedesktop/DBus", _DBUS, "AddMatch", "s", rule)
     except BaseException:
         bus.disconnect()
         raise
@@ -75,41 +75,8 @@ async def watch(on_change: Callable[[], None]) -> Callable[[], None]:
     return bus.disconnect
 
 
-async def _connect() -> "MessageBus":
-    from dbus_fast import BusType
-    from dbus_fast.aio import MessageBus
-
-    return await MessageBus(bus_type=BusType.SYSTEM).connect()
-
-
-@asynccontextmanager
-async def _system_bus() -> AsyncIterator["MessageBus"]:
-    bus = await _connect()
-    try:
-        yield bus
-    finally:
-        bus.disconnect()
-
-
 async def _devices(bus: "MessageBus") -> dict[str, dict[str, Any]]:
     from dbus_fast import unpack_variants
 
-    [objects] = unpack_variants(await _call(bus, "/", _OBJECTS, "GetManagedObjects"))
+    [objects] = unpack_variants(await call(bus, _BLUEZ, "/", _OBJECTS, "GetManagedObjects"))
     return {path: each[_DEVICE] for path, each in objects.items() if _DEVICE in each}
-
-
-async def _call(
-    bus: "MessageBus",
-    path: str,
-    interface: str,
-    member: str,
-    signature: str = "",
-    *body: Any,
-    to: str = _BLUEZ,
-) -> list[Any]:
-    from dbus_fast import DBusError, Message
-
-    reply = await bus.call(Message(to, path, interface, member, signature=signature, body=[*body]))
-    if reply.error_name:
-        raise DBusError(reply.error_name, " ".join([reply.error_name, *map(str, reply.body)]))
-    return reply.body

@@ -6,13 +6,16 @@ import click
 
 from edge_agent.cli.brush import capture, decode, pair
 from edge_agent.cli.bundle import bundle
+from edge_agent.cli.collect import collect
 from edge_agent.cli.common import FOLDER, OneLineGroup, person_option
 from edge_agent.cli.demo import demo
 from edge_agent.cli.device import backup, clock, doctor, restore, run, service
 from edge_agent.cli.edit import correct, delete, erase, people
 from edge_agent.cli.init import init
 from edge_agent.cli.person import import_, log, status
+from edge_agent.cli.reminders import notify, pause, resume, set_
 from edge_agent.cli.replay import replay
+from edge_agent.cli.results import audit, export, report, sync
 from edge_agent.home import Home
 
 
@@ -21,6 +24,7 @@ from edge_agent.home import Home
     commands=[
         *(demo, init, pair, run, service, doctor, status, log, import_, correct, delete),
         *(people, erase, clock, backup, restore, capture, decode, replay, bundle),
+        *(set_, notify, pause, resume, report, export, audit, sync, collect),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from edge_agent.config import check_setting
 from edge_agent.errors import EdgeAgentError, InputError
 from edge_agent.home import Home
 from edge_agent.routine.brushing import Brushing, check_moment
+from edge_agent.settings import check_setting
 
 if TYPE_CHECKING:
     from edge_agent.agent import Agent
@@ -81,6 +81,13 @@ def pass_person(command: Callable[..., None]) -> Callable[..., None]:
         command(click.get_current_context().obj.person(named_person()), *args, **options)
 
     return person_option(with_person)
+
+
+def output_path(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+    """A slip of the hand must not write over a log or its settings."""
+    if path and path.suffix in (".db", ".toml") and path.exists():
+        raise InputError(f"{path} may be a log or its settings; choose another name")
+    return path
 
 
 def device_clock() -> "DeviceClock":

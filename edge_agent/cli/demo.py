@@ -1,10 +1,11 @@
 """`demo`: the point of the product, on one screen."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from edge_agent.cli.common import echo_json, json_option
+from edge_agent.cli.common import FILE, echo_json, json_option, output_path
 from edge_agent.routine.windows import wall_time
 
 if TYPE_CHECKING:
@@ -16,15 +17,23 @@ _WIDTH = (_LAST_H - _FIRST_H) * _CELLS_PER_H + 1
 
 @click.command()
 @click.option("--seed", type=click.IntRange(0), default=0, help="Another simulated person.")
+@click.option(
+    "--out",
+    type=FILE,
+    default="demo-report.html",
+    show_default=True,
+    callback=output_path,
+    help="For the report.",
+)
 @json_option
-def demo(seed: int, as_json: bool) -> None:
+def demo(seed: int, out: Path, as_json: bool) -> None:
     """Watch the agent follow a simulated person for ten weeks."""
     import numpy as np
 
     from edge_agent.demo import CONFIG, run_demo
     from edge_agent.routine.coverage import is_covered
 
-    brushed, fixed, learned = run_demo(seed)
+    brushed, fixed, learned = run_demo(seed, out)
     total = (~np.isnan(brushed)).sum(1)
     fixed_hits, hits = (
         is_covered(brushed[..., None], planned, CONFIG.tolerance_h).sum(1)
@@ -53,6 +62,7 @@ def demo(seed: int, as_json: bool) -> None:
         f"Over mornings and\nevenings: fixed {fixed_hits.sum() / total.sum():.0%}, "
         f"agent {hits.sum() / total.sum():.0%}. "
         "This is simulated; no real person was measured.\n\n"
+        f"Their report is in {out}; open it in a browser.\n"
         "With a real brush: edge-agent init, edge-agent pair, edge-agent run."
     )
 

@@ -1,6 +1,7 @@
 """`correct`, `delete`, `people` and `erase`: putting the record right."""
 
 import sys
+from contextlib import suppress
 
 import click
 
@@ -13,7 +14,7 @@ from edge_agent.cli.common import (
     pass_person,
     typed_time,
 )
-from edge_agent.errors import InputError
+from edge_agent.errors import ConfigError, DeliveryError, InputError, StoreError
 from edge_agent.home import Home
 
 
@@ -95,5 +96,20 @@ def erase(home: Home, person: Home, yes: bool) -> None:
             raise InputError(f"erasing {who} cannot be undone; add --yes to go ahead")
         click.confirm(f"Erase {who} for good?", abort=True)
     disown(home, person)
+    _leave_home_assistant(person)
     person.erase()
     click.echo(f"Erased {who}.")
+
+
+def _leave_home_assistant(person: Home) -> None:
+    import asyncio
+
+    from edge_agent.notify.base import attempt
+    from edge_agent.sync.home_assistant import retract
+
+    with suppress(ConfigError, StoreError), open_agent(person) as agent:
+        try:
+            if url := agent.config.mqtt_url:
+                asyncio.run(attempt(retract(url, agent.identifier())))
+        except DeliveryError as error:
+            click.echo(f"The MQTT broker still holds their last state ({error}).", err=True)

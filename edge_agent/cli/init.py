@@ -7,9 +7,10 @@ from typing import Any
 import click
 
 from edge_agent.cli.common import named_person, open_agent, person_option
-from edge_agent.config import FORECASTERS, REQUIRED, TIMINGS, check_setting
+from edge_agent.config import REQUIRED
 from edge_agent.errors import ConfigError
 from edge_agent.home import Home
+from edge_agent.settings import FORECASTERS, TIMINGS, check_setting
 
 _QUESTIONS = {
     "timezone": "Time zone, such as Europe/London",

@@ -61,6 +61,10 @@ def status(person: Home, as_json: bool) -> None:
                 **models._asdict(),
             }
         )
+    if (until := agent.config.pause_until) and until >= reading.now.astimezone(
+        agent.config.zone
+    ).date():
+        click.echo(f"Reminders are paused up to {until:%a %d %b}; `edge-agent resume` ends that.")
     if held:
         click.echo("Reminders are held until the clock is set; see `edge-agent doctor`.")
     notes = [

@@ -17,9 +17,10 @@ from edge_agent.cli.common import (
     timezone_option,
     zone_named,
 )
-from edge_agent.config import FORECASTERS, TIMINGS, Config, check_setting
+from edge_agent.config import Config
 from edge_agent.errors import InputError
 from edge_agent.routine.windows import wall_time
+from edge_agent.settings import FORECASTERS, TIMINGS, check_setting
 
 if TYPE_CHECKING:
     from edge_agent.replay import Replay

@@ -23,6 +23,7 @@ class Result(StrEnum):
     ALREADY_BRUSHED = "already_brushed"
     ALREADY_REMINDED = "already_reminded"
     STALE = "stale"
+    PAUSED = "paused"
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,24 @@ class Plan(NamedTuple):
     withheld: Array
 
 
+class Grounds(NamedTuple):
+    """All that a plan rests on. The device logs it, so that a decision can be made again."""
+
+    usual: Array
+    centre: Array  # when the brushing is forecast; NaN if the forecaster failed
+    lead: Array
+    anchor: Array  # when the person last brushed unreminded; NaN if that is not heeded
+    withholds: Array
+
+    def plan(self, tolerance_h: float) -> Plan:
+        # A slow answer passes for the routine. This floor bounds how far that can lead us.
+        floor = self.anchor - np.maximum(_FLOOR_SHARE * tolerance_h - self.lead, 0)
+        failed = np.isnan(self.centre)
+        expected = np.where(failed, self.usual, np.fmax(self.centre, floor))
+        lead = np.where(failed, 0, self.lead)
+        return Plan(inside_window(expected - lead), expected, lead, self.withholds & ~failed)
+
+
 @dataclass(frozen=True)
 class Planner:
     """With `as_published`, it is the paper's bare rule, which chases a person who obeys it."""
@@ -71,20 +89,19 @@ class Planner:
         return Expectation(slot.usual, features, mean, sd, shift)
 
     def plan(self, memory: Memory, expectation: Expectation) -> Plan:
-        usual, _, expected, sd, shift = expectation
+        return self.grounds(memory, expectation).plan(self.timing.tolerance_h)
+
+    def grounds(self, memory: Memory, expectation: Expectation) -> Grounds:
+        usual, _, mean, sd, shift = expectation
         habit = memory.coming
         lead = self.timing.lead(habit.lead_scores, sd)
-        withheld = np.zeros(np.shape(lead), bool)
-        if not self.timing.adapts:
-            expected = usual
-        elif not self.as_published:
-            # A slow answer passes for the routine. This floor bounds how far that can lead us.
-            slack = np.maximum(_FLOOR_SHARE * self.timing.tolerance_h - lead, 0)
-            expected = np.maximum(expected + shift, habit.influence.anchor(usual) - slack)
-            withheld = habit.influence.withholds()
-        failed = np.isnan(expected)
-        expected, lead = np.where(failed, usual, expected), np.where(failed, 0, lead)
-        return Plan(inside_window(expected - lead), expected, lead, withheld & ~failed)
+        if self.timing.adapts and not self.as_published:
+            influence = habit.influence
+            return Grounds(
+                usual, mean + shift, lead, influence.anchor(usual), influence.withholds()
+            )
+        centre, nothing = mean if self.timing.adapts else usual, np.zeros(np.shape(lead))
+        return Grounds(usual, centre, lead, nothing + np.nan, nothing.astype(bool))
 
     def learn(self, memory: Memory, expectation: Expectation, seen: Seen) -> Memory:
         habit, hour = memory.coming, seen.hour

@@ -4,7 +4,8 @@ from datetime import datetime, timedelta
 
 from edge_agent.config import Config
 from edge_agent.decide.decision import Decision, Reason, Reminder, Result
-from edge_agent.routine.windows import WINDOW_H, instant, is_evening, locate, part_of_day
+from edge_agent.decide.wording import message_for
+from edge_agent.routine.windows import WINDOW_H, instant, is_evening, locate
 
 STALE_AFTER = timedelta(minutes=30)
 _QUIET_FROM_H = 7  # 23:00, in the evening window
@@ -25,6 +26,8 @@ def result_at(
         return Result.ALREADY_BRUSHED
     if window_is_over or now - due_at(decision, config) > STALE_AFTER:
         return Result.STALE
+    if config.is_paused(decision.window):
+        return Result.PAUSED
     if reminded:
         return Result.ALREADY_REMINDED
     if decision.reason is Reason.WITHHELD:
@@ -35,12 +38,15 @@ def result_at(
 def reminder_for(
     decision: Decision, config: Config, now: datetime, low_battery: int | None = None
 ) -> Reminder:
-    """A reminder never wakes anyone: it is silent from 23:00 until the usual morning time."""
     window, due = decision.window, due_at(decision, config)
-    _, hour = locate(max(now, due).astimezone(config.zone))
-    silent = hour >= _QUIET_FROM_H if is_evening(window) else hour < config.usual_hour(window)
-    opening = f"{config.name}, remember" if config.name else "Remember"
-    message = f"{opening} to brush your teeth this {part_of_day(window)}."
-    if low_battery is not None:
-        message += f" Your brush's battery is low ({low_battery}%)."
-    return Reminder(window, due.astimezone(config.zone), "Toothbrush", message, silent)
+    silent = audible_from(window, config, max(now, due)) > max(now, due)
+    title, message = message_for(window, config, low_battery)
+    return Reminder(window, due.astimezone(config.zone), title, message, silent)
+
+
+def audible_from(window: int, config: Config, at: datetime) -> datetime:
+    """A reminder never wakes anyone: it is silent from 23:00 until the usual morning time."""
+    if is_evening(window) and at < instant(window, _QUIET_FROM_H, config.zone):
+        return at
+    morning = window + is_evening(window)
+    return max(at, instant(morning, config.usual_hour(morning), config.zone))

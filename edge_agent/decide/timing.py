@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from edge_agent.arrays import Array, Batch
-from edge_agent.config import FIXED_TIMINGS, Config
+from edge_agent.config import Config
 from edge_agent.forecast.bundle import Offsets
+from edge_agent.settings import FIXED_TIMINGS
 
 _LEAD_STEPS_H = np.linspace(-2.5, 2.5, 61)  # every five minutes, around half the tolerance
 _KEPT_PER_BRUSHING = 0.97

@@ -11,7 +11,7 @@ from edge_agent.errors import InputError
 from edge_agent.files.table import Row, read_table
 from edge_agent.files.timestamps import TIME_ALONE, infer_date_order, parse_timestamp
 from edge_agent.routine.brushing import Brushing, check_moment
-from edge_agent.routine.windows import WINDOW_H
+from edge_agent.routine.windows import WINDOW_H, Outcome, locate
 
 MOST_BRUSHINGS = 100_000
 MOST_EVENTS = 1_000_000
@@ -24,6 +24,7 @@ _COLUMNS = {
     "timestamp": ("timestamp", "datetime", "start", "starttime", "time", "date"),
     "date": ("date",),
     "duration_s": ("durations", "durationsec", "durationseconds", "seconds", "duration"),
+    "outcome": ("outcome",),
     "other_unit": ("durationmin", "durationmins", "durationminutes", "minutes", "durationms"),
 }
 _NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-")
@@ -94,12 +95,32 @@ def read_cohort(
     return cohort
 
 
+def read_unobserved(path: Path, date_order: str | None) -> dict[str, list[int]]:
+    """Each participant's unobserved windows, if the file is a trial export."""
+    columns = {
+        "participant": PARTICIPANT_TITLES,
+        "outcome": ["outcome"],
+        "timestamp": ["windowstart"],
+    }
+    rows = read_table(path, columns, ["participant"], MOST_EVENTS)
+    rows_with = [row for row in rows if len(row.cells) == len(columns)]
+    windows = defaultdict(list)
+    for row, start in _timed(path, rows_with, date_order):
+        if row.cells["outcome"].lower() == Outcome.UNOBSERVED:
+            windows[row.cells["participant"]].append(locate(start)[0])
+    return windows
+
+
 def _read(
     path: Path, required: Sequence[str], most_rows: int, date_order: str | None
 ) -> list[tuple[Row, datetime]]:
-    rows = list(read_table(path, _COLUMNS, required, most_rows))
+    rows = [row for row in read_table(path, _COLUMNS, required, most_rows) if not _is_blank(row)]
     if not rows:
         raise InputError(f"{path} has a header but no rows")
+    return _timed(path, rows, date_order)
+
+
+def _timed(path: Path, rows: list[Row], date_order: str | None) -> list[tuple[Row, datetime]]:
     for _, cells in rows:
         if cells.get("date") and TIME_ALONE.fullmatch(cells["timestamp"]):
             cells["timestamp"] = f"{cells['date']} {cells['timestamp']}"
@@ -111,6 +132,12 @@ def _read(
             check_moment(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
         timed.append((row, moment))
     return timed
+
+
+def _is_blank(row: Row) -> bool:
+    """A trial export has a row for each window, brushed or not."""
+    unbrushed = row.cells.get("outcome", "").lower() in (Outcome.MISSED, Outcome.UNOBSERVED)
+    return unbrushed and row.cells["timestamp"].lower() in _NO_VALUE
 
 
 def parse_seconds(text: str) -> float | None:

@@ -1,6 +1,7 @@
 """CSV in and out. Every command that takes a table reads it here."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge_agent.errors import InputError
-from edge_agent.files.text import open_text
+from edge_agent.files.text import open_text, replacing
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 100
@@ -58,16 +59,21 @@ def read_table(
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as text:
+        text.writelines(csv_lines(header, rows))
+
+
+def csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    """Many at a time. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def inert(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
-    path.touch(mode=0o600)
-    with path.open("w", encoding="utf-8", newline="") as text:
-        csv.writer(text, lineterminator="\n").writerows(
-            map(inert, row) for row in chain([header], rows)
-        )
+    remaining = chain([header], rows)
+    while some := list(islice(remaining, 1000)):
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(map(inert, row) for row in some)
+        yield text.getvalue()
 
 
 def _title(cell: str) -> str:

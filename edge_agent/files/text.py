@@ -33,6 +33,12 @@ def replace_text(path: Path, text: str) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a private draft. No reader, and no power cut, ever meets half a file."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout
+        yield path
+        return
+    path = path.resolve()
+    if not path.parent.is_dir():
+        raise InputError(f"there is no folder {path.parent}; make it first")
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
         draft = Path(folder, path.name)
         draft.touch(mode=0o600)

@@ -3,13 +3,12 @@
 import sys
 
 from edge_agent.decide.decision import Reminder
-from edge_agent.errors import DeliveryError
+from edge_agent.notify.base import Notifier
 
 
-class ConsoleNotifier:
+class ConsoleNotifier(Notifier):
+    name = "console"
+
     async def send(self, reminder: Reminder) -> None:
         bell = "\a" if sys.stdout.isatty() and not reminder.silent else ""
-        try:
-            print(f"{bell}{reminder.at:%H:%M} Reminder: {reminder.message}", flush=True)
-        except OSError as error:
-            raise DeliveryError(f"cannot print the reminder: {error}") from None
+        print(f"{bell}{reminder.at:%H:%M} Reminder: {reminder.message}", flush=True)

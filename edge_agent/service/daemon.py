@@ -10,15 +10,12 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from edge_agent.brush.radio import Radio
 from edge_agent.clock.system import DeviceClock
-from edge_agent.decide.decision import Reminder
-from edge_agent.errors import DeliveryError, EdgeAgentError
+from edge_agent.errors import EdgeAgentError
 from edge_agent.home import Home
-from edge_agent.notify import Notifier
-from edge_agent.notify.command import CommandNotifier
-from edge_agent.notify.console import ConsoleNotifier
 from edge_agent.service.household import Household
 from edge_agent.service.listener import Listener
 from edge_agent.service.lock import sole_daemon
+from edge_agent.service.outlets import Outlets
 from edge_agent.service.resident import Resident
 from edge_agent.service.systemd import tell_systemd
 
@@ -44,7 +41,7 @@ class Daemon:
     def __init__(self, household: Household, heartbeat_s: float = _HEARTBEAT_S) -> None:
         self._household, self._heartbeat_s = household, heartbeat_s
         self._scheduler = AsyncIOScheduler(timezone=UTC)
-        self._deliveries: set[asyncio.Task[None]] = set()
+        self._outlets: dict[Resident, Outlets] = {}
 
     async def run(self) -> None:
         stop = asyncio.Event()
@@ -67,16 +64,21 @@ class Daemon:
             tell_systemd("STOPPING=1")
             listener.cancel()
         self._scheduler.shutdown(wait=False)
-        if self._deliveries:
-            await asyncio.wait(self._deliveries, timeout=_FINISH_DELIVERY_S)
+        couriers = [outlets.courier for outlets in self._outlets.values()]
+        if under_way := [task for courier in couriers for task in courier.under_way.values()]:
+            await asyncio.wait(under_way, timeout=_FINISH_DELIVERY_S)
+        for outlets in self._outlets.values():
+            outlets.close()
         log.info("Stopped.")
 
     async def _wake(self) -> None:
+        self._follow_household()
         reminders, wake = self._household.tick()
         for resident, reminder in reminders:
-            delivery = asyncio.create_task(_deliver(resident, reminder))
-            self._deliveries.add(delivery)
-            delivery.add_done_callback(self._deliveries.discard)
+            with resident.complaints.about("delivering"):
+                self._outlets[resident].courier.post(reminder)
+        for outlets in self._outlets.values():
+            outlets.advance()
         if wake:
             self._scheduler.add_job(
                 self._wake,
@@ -88,21 +90,9 @@ class Daemon:
                 max_instances=2,  # a job schedules its successor before it ends
             )
 
-
-async def _deliver(resident: Resident, reminder: Reminder) -> None:
-    delivered = await _send(ConsoleNotifier(), reminder)
-    if command := resident.agent.config.notify_command:
-        # With a command, nobody is expected to be watching the console.
-        delivered = await _send(CommandNotifier(command), reminder)
-    if not delivered and not resident.has_moved:
-        with resident.complaints.about("noting a failure"):
-            resident.agent.undelivered(reminder)
-
-
-async def _send(notifier: Notifier, reminder: Reminder) -> bool:
-    try:
-        await notifier.send(reminder)
-    except DeliveryError as error:
-        log.error("The reminder was not delivered: %s", error)
-        return False
-    return True
+    def _follow_household(self) -> None:
+        residents = self._household.residents.values()
+        for gone in self._outlets.keys() - set(residents):
+            self._outlets.pop(gone).close()
+        for resident in set(residents) - self._outlets.keys():
+            self._outlets[resident] = Outlets(resident, self._household.clock)

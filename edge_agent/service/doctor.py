@@ -16,9 +16,12 @@ from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import ClockReading, Source, Trust
 from edge_agent.errors import AlreadyRunningError, EdgeAgentError
 from edge_agent.home import Home
+from edge_agent.notify.channels import notifiers
 from edge_agent.service.lock import sole_daemon
 from edge_agent.store.backups import Backups
 from edge_agent.store.brushes import Brush
+from edge_agent.store.deliveries import Status
+from edge_agent.sync.upload import Uploader
 
 _LOW_DISK_MB, _FULL_DISK_MB = 50, 1
 _STALE_DAYS = 3
@@ -102,13 +105,12 @@ def _daemon(home: Home) -> Finding:
 def _person(person: Home, reading: ClockReading) -> Iterator[Finding]:
     check = "settings"
     try:
-        command = person.config().notify_command
+        person.config()
         yield Finding(check, Level.OK, str(person.config_path))
-        yield _notifier(command[0] if command else None)
         check = "database"
         with Agent.open(person.folder) as agent:
             agent.check_database()
-            yield _files(person)
+            yield from (_files(person), *_reminders(agent), *_upstream(agent, reading))
             stretch, brushes = agent.judge_clock(reading), agent.brush_states()
     except (EdgeAgentError, OSError) as error:
         yield Finding(check, Level.PROBLEM, str(error))
@@ -123,14 +125,35 @@ def _person(person: Home, reading: ClockReading) -> Iterator[Finding]:
         yield from _brush(brush, reading.now)
 
 
-def _notifier(program: str | None) -> Finding:
-    if program is None:
-        detail = "reminders are only printed; see `edge-agent init --notify-command`"
-        return Finding("reminders", Level.WARNING, detail)
-    if shutil.which(os.path.expanduser(program)):  # noqa: PTH111, as Path would drop a leading ./
-        return Finding("reminders", Level.OK, f"sent with {program}")
-    detail = f"{program} is not a program here; install it, or correct notify_command"
-    return Finding("reminders", Level.PROBLEM, detail)
+def _reminders(agent: Agent) -> Iterator[Finding]:
+    names, command = list(notifiers(agent.config, "")), agent.config.notify_command
+    with agent.reading() as log:
+        latest = {each.channel: each for each in log.deliveries.latest() if each.channel in names}
+    failed = [each for each in latest.values() if each.status is Status.FAILED]
+    if names == ["console"]:
+        detail = "reminders are only printed; set ntfy_url, or another notifier"
+        yield Finding("reminders", Level.WARNING, detail)
+    elif command and not shutil.which(os.path.expanduser(command[0])):  # noqa: PTH111
+        detail = f"{command[0]} is not a program here; install it, or correct notify_command"
+        yield Finding("reminders", Level.PROBLEM, detail)
+    elif not failed:
+        yield Finding("reminders", Level.OK, f"sent by {', '.join(names)}")
+    for each in failed:
+        detail = f"the last by {each.channel} failed ({each.detail}); try `edge-agent notify`"
+        yield Finding("reminders", Level.WARNING, detail)
+
+
+def _upstream(agent: Agent, reading: ClockReading) -> Iterator[Finding]:
+    if agent.config.upstream_url and not agent.config.upstream_token:
+        yield Finding(
+            "sync", Level.PROBLEM, "there is no token; run `edge-agent set upstream_token`"
+        )
+    elif agent.config.upstream_url:
+        waiting, refused, _, problem = Uploader(agent, reading).standing()
+        detail = (
+            f"{waiting} waiting and {refused} refused; {problem or '`edge-agent sync` sends now'}"
+        )
+        yield Finding("sync", Level.WARNING if problem or refused else Level.OK, detail)
 
 
 def _files(person: Home) -> Finding:

@@ -30,6 +30,7 @@ RestartSec=20
 WatchdogSec=180
 TimeoutStartSec=300
 UMask=0077
+Environment=DBUS_SESSION_BUS_ADDRESS=unix:path=/run/user/{user}/bus
 
 ProtectSystem=strict
 ProtectHome=read-only

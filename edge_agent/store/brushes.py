@@ -18,6 +18,7 @@ from edge_agent.store.tables import Tables
 from edge_agent.store.windows import Windows
 
 LOW_BATTERY = 20
+_BATTERY_NEWS_S = 3 * 86400
 _NEVER = 1e12  # any other reading of a record replaces one made then
 _NOT_STORED_YET_S = 600  # a brushing under way, or just over
 
@@ -60,6 +61,15 @@ class Brushes(Tables):
             if brush.address == address.upper():
                 return brush
         raise InputError(f"{address} is not a paired brush; `status` lists those that are")
+
+    def battery(self, now: float) -> int | None:
+        """The lowest that was read lately. A brush in a drawer is nobody's concern."""
+        lately = (it for it in self.all() if now - (it.reached_at or 0) < _BATTERY_NEWS_S)
+        return min((it.battery for it in lately if it.battery is not None), default=None)
+
+    def low_battery(self, now: float) -> int | None:
+        battery = self.battery(now)
+        return battery if battery is not None and battery <= LOW_BATTERY else None
 
     def put(self, brush: Brush) -> None:
         state = asdict(brush)

@@ -36,6 +36,7 @@ from edge_agent.store.rows import (
 from edge_agent.store.tables import Tables
 from edge_agent.store.windows import Windows
 
+_ADRIFT_S = 30 * 86400  # the clocks that date its record may be out as well
 _DERIVED = f"found_at, window_id, hour, {BRUSHING}"
 _FIGURES = """rank, duration_s, mode, raw_mode, high_pressure_s, observed_s, end_seen, last_heard,
     score, fingerprint"""
@@ -69,6 +70,10 @@ class Brushings(Tables):
         """Oldest first."""
         query = f"select {BRUSHING} from brushings order by start desc, brush, fingerprint limit ?"
         return [brushing_from(*row) for row in self._run(query, [last])][::-1]
+
+    def in_window(self, window: int) -> list[Brushing]:
+        query = f"select {BRUSHING} from brushings where window_id = ? order by start"
+        return [brushing_from(*row) for row in self._run(query, [window])]
 
     def last_heard(self, brush: str) -> Brushing | None:
         """By arrival, since a wrong clock may have dated it anywhere."""
@@ -122,9 +127,9 @@ class Brushings(Tables):
         self._derive(changed, zone)
 
     def orphan(self, floor: float, zone: tzinfo) -> None:
-        """The provisional reports can no longer be re-dated. They came after `floor`."""
+        """The provisional reports can no longer be re-dated. `floor` is the last sound time."""
         self._change(
-            "earliest = min(earliest, ?1), latest = max(latest, ?1)",
+            f"earliest = min(earliest, ?1 - {_ADRIFT_S}), latest = max(latest, ?1 + {_ADRIFT_S})",
             "clock = 'open' and time_uncertain and not stored",
             floor,
             zone,

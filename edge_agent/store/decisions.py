@@ -46,8 +46,7 @@ class Decisions(Tables):
         return next((each for each in self.all(window, last=1) if each.window == window), None)
 
     def add_result(self, window: int, result: Result, at: datetime, zone: tzinfo) -> None:
-        now_window, hour = locate(at.astimezone(zone))
-        hour += (now_window - window) * WINDOW_H
+        hour = _hour_in(window, at, zone)
         self._run("insert into results values (?, ?, ?, ?)", [window, result, at.timestamp(), hour])
         self._windows.settle([window], zone)
 
@@ -56,6 +55,12 @@ class Decisions(Tables):
             "update results set result = ? where window_id = ? and result = ?",
             [Result.FAILED, window, Result.SENT],
         )
+        self._windows.settle([window], zone)
+
+    def reached_at(self, window: int, at: datetime, zone: tzinfo) -> None:
+        """A reminder that had to wait is learned from as of when it arrived."""
+        query = "update results set hour = ? where window_id = ?"
+        self._run(query, [_hour_in(window, at, zone), window])
         self._windows.settle([window], zone)
 
     def was_reminded(self, window: int, zone: tzinfo) -> bool:
@@ -85,6 +90,7 @@ class Decisions(Tables):
         for statement in (
             "update decisions set decided_at = decided_at + ?2 where decided_at >= ?1",
             "update results set at = at + ?2, hour = hour + ?2 / 3600.0 where at >= ?1",
+            "update deliveries set at = at + ?2 where at >= ?1",
             "update set_aside set sent_at = sent_at + ?2 where sent_at >= ?1",
         ):
             self._run(statement, [since, by_s])
@@ -101,9 +107,14 @@ class Decisions(Tables):
         for *row, sent_at in early:
             record = json.dumps(asdict(_decision(*row)), default=datetime.isoformat)
             self._run("insert into set_aside values (?, ?)", [sent_at, record])
-            self._run("delete from results where window_id = ?", row[:1])
-            self._run("delete from decisions where window_id = ?", row[:1])
+            for table in ("deliveries", "results", "decisions"):
+                self._run(f"delete from {table} where window_id = ?", row[:1])
         self._windows.settle((row[0] for row in early), zone)
+
+
+def _hour_in(window: int, at: datetime, zone: tzinfo) -> float:
+    own_window, hour = locate(at.astimezone(zone))
+    return hour + (own_window - window) * WINDOW_H
 
 
 def _decision(window: int, decided_at: float, *rest: Any) -> Decision:

@@ -10,6 +10,8 @@ from edge_agent.clock.trust import ClockReading, Stretch, Trust, Verdict, judge
 from edge_agent.store.brushes import Brushes
 from edge_agent.store.brushings import Brushings
 from edge_agent.store.decisions import Decisions
+from edge_agent.store.deliveries import Deliveries
+from edge_agent.store.outbox import Outbox
 from edge_agent.store.tables import Tables
 from edge_agent.store.windows import Windows
 
@@ -23,6 +25,8 @@ class Log(Tables):
         self.brushings = Brushings(db, self.windows)
         self.brushes = Brushes(db, self.brushings, self.windows)
         self.decisions = Decisions(db, self.windows)
+        self.deliveries = Deliveries(db, self.decisions, self.windows)
+        self.outbox = Outbox(db)
 
     def seed(self, fresh: str) -> str:
         self._run("insert or ignore into device values (1, ?)", [fresh])

@@ -121,3 +121,31 @@ def derive_brushings_from_reports(db: Database) -> None:
         "create table set_aside (sent_at real, decision text)",
     ):
         db.execute(statement)
+
+
+@migrations()
+def add_deliveries_and_outbox(db: Database) -> None:
+    for statement in (
+        """create table deliveries (
+            window_id integer not null,
+            channel text not null,
+            status text not null,
+            at real not null,
+            detail text  -- why it failed, or what the channel needs to withdraw it
+        )""",
+        "create index deliveries_by_window on deliveries (window_id)",
+        "create table unsummarised (window_id integer primary key)",
+        "insert into unsummarised select window_id from windows",
+        """create table outbox (
+            window_id integer primary key,
+            revision integer not null,
+            summary text not null,
+            sent_to text,  -- a hash of the upstream that has answered for this revision
+            refusal text
+        )""",
+        """create table upstream (
+            id integer primary key check (id = 1), reached_at real, problem text
+        )""",
+        "insert into upstream (id) values (1)",
+    ):
+        db.execute(statement)

@@ -5,6 +5,7 @@ Each change to it takes a new revision, which tells a cached learner that its pa
 
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from sqlite_utils import Database
@@ -30,6 +31,18 @@ _UPSERT = """insert into windows
     = (?2, ?3, ?4, ?5, ?6, ?7, excluded.revision)
     where (outcome, first_hour, reminder_hour, withheld, app_opened, empty)
     is not (?2, ?3, ?4, ?5, ?6, ?7)"""
+_SUMMARISE_AGAIN = (
+    "insert or ignore into unsummarised select window_id from windows where window_id = ?"
+)
+
+
+class Watch(StrEnum):
+    """How much of a window was covered, whether or not a brushing was found in it."""
+
+    WHOLE = "whole"
+    PART = "part"
+    NONE = "none"
+    LOST = "lost"
 
 
 class WindowRow(NamedTuple):
@@ -114,6 +127,16 @@ class Windows(Tables):
             outcome = self._if_unbrushed(window, zone) if first_hour is None else Outcome.BRUSHED
             empty = not (outcome or decided or any(others))
             self._run(_UPSERT, [window, outcome or Outcome.UNOBSERVED, first_hour, *others, empty])
+            self._run(_SUMMARISE_AGAIN, [window])
+
+    def watch(self, window: int, zone: tzinfo) -> Watch:
+        start, stop = span_of(window, zone)
+        watched = [spans.seconds_in(start, stop) for spans in (self.listening, self.recalled)]
+        if not (watched_s := [seconds for seconds in watched if seconds is not None]):
+            return Watch.NONE
+        if self.lost.seconds_in(start, stop):
+            return Watch.LOST
+        return Watch.WHOLE if max(watched_s) >= stop - start - _UNHEARD_S else Watch.PART
 
     def _settle_span(self, start: float, stop: float, zone: tzinfo) -> None:
         first, last = (locate(datetime.fromtimestamp(end, zone))[0] for end in (start, stop))
@@ -121,12 +144,9 @@ class Windows(Tables):
 
     def _if_unbrushed(self, window: int, zone: tzinfo) -> Outcome | None:
         """None if nothing was watching any of it."""
-        start, stop = span_of(window, zone)
-        watched = [spans.seconds_in(start, stop) for spans in (self.listening, self.recalled)]
-        if not (watched_s := [seconds for seconds in watched if seconds is not None]):
+        watch = self.watch(window, zone)
+        if watch is Watch.NONE:
             return None
-        throughout = max(watched_s) >= stop - start - _UNHEARD_S
-        doubtful = self.lost.seconds_in(start, stop) or self._value(
-            "select exists (select 1 from brushings where window_id = ?)", [window]
-        )
-        return Outcome.MISSED if throughout and not doubtful else Outcome.UNOBSERVED
+        undated = "select exists (select 1 from brushings where window_id = ?)"
+        missed = watch is Watch.WHOLE and not self._value(undated, [window])
+        return Outcome.MISSED if missed else Outcome.UNOBSERVED

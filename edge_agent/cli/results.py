@@ -1,0 +1,138 @@
+"""`sync`, `export`, `report` and `audit`: getting the results out."""
+
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from edge_agent.cli.collect import open_archive
+from edge_agent.cli.common import (
+    FILE,
+    count,
+    device_clock,
+    echo_json,
+    json_option,
+    named_person,
+    open_agent,
+    output_path,
+    pass_person,
+    person_option,
+)
+from edge_agent.errors import EdgeAgentError, InputError
+from edge_agent.home import Home
+from edge_agent.routine.windows import part_of_day, wall_time
+
+_out_option = click.option("--out", type=FILE, required=True, callback=output_path)
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Print each request's body, and send nothing.")
+@click.option("--out", type=FILE, callback=output_path, help="Write them all to a file instead.")
+@click.option("--all", "everything", is_flag=True, help="Send again what was sent before.")
+@json_option
+@pass_person
+def sync(person: Home, dry_run: bool, out: Path | None, everything: bool, as_json: bool) -> None:
+    """Send the summaries that are waiting. The daemon does so by itself."""
+    from edge_agent.files.text import replace_text
+    from edge_agent.sync.upload import Uploader
+    from edge_agent.web import encode
+
+    with open_agent(person) as agent:
+        uploader = Uploader(agent, device_clock().read())
+        if dry_run or out:
+            uploads = list(uploader.uploads(everything=everything or bool(out), refused=True))
+            text = "".join(f"{encode(upload).decode()}\n" for upload in uploads)
+            if dry_run or not out:
+                return echo_json(uploads) if as_json else click.echo(text, nl=False)
+            replace_text(out, text)
+            written = sum(len(upload["summaries"]) for upload in uploads)
+            return (
+                echo_json({"written": written})
+                if as_json
+                else click.echo(f"Wrote {written:,} to {out}.")
+            )
+        uploader.offer_again(everything=everything)
+        stored, refused = uploader.send()
+    if as_json:
+        echo_json({"sent": stored, "refused": refused})
+    else:
+        click.echo(f"Sent {count(stored, 'window')}.")
+    for window, reason in list(refused.items())[:1]:
+        raise EdgeAgentError(
+            f"the receiver refused {len(refused)}, the first for {_day(window)} ({reason})"
+        )
+
+
+@click.command()
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["trial", "events"], case_sensitive=False),
+    default="trial",
+    show_default=True,
+)
+@_out_option
+@click.option("--database", metavar="PATH|URL", help="A receiver's, instead of this device's log.")
+@click.option("--everyone", is_flag=True, help="All the people on this device.")
+@person_option
+@click.pass_obj
+def export(home: Home, kind: str, out: Path, everyone: bool, database: str | None) -> None:
+    """Write a table of decision points for MRTAnalysis, or of brushings."""
+    from edge_agent.files.table import write_table
+    from edge_agent.report.tables import table
+
+    people, now = {}, device_clock().read().now
+    if database or (not home.everyone() and home.receiver_path.exists()):
+        with closing(open_archive(database, create=False)) as archive:
+            write_table(out, *table(kind, archive.participants()))
+    else:
+        for person in home.everyone() if everyone else [home.person(named_person())]:
+            with open_agent(person) as agent:
+                if (name := agent.config.participant or agent.identifier()) in people:
+                    raise InputError(
+                        f"two people are participant {name!r}; `set participant` for one"
+                    )
+                people[name] = agent.summaries(now)
+        write_table(out, *table(kind, sorted(people.items())))
+    click.echo(f"Wrote {out}.")
+
+
+@click.command()
+@_out_option
+@click.option(
+    "--days",
+    type=click.IntRange(1, 36500),
+    default=90,
+    show_default=True,
+    help="How far back.",
+)
+@pass_person
+def report(person: Home, out: Path, days: int) -> None:
+    """Write one page of brushings, forecasts and reminders, for any browser."""
+    from edge_agent.report.person import write_report
+
+    with open_agent(person) as agent:
+        title = f"{person.name}'s brushing" if person.name else "Your brushing"
+        write_report(agent, device_clock().read().now, out, title, days)
+    click.echo(f"Wrote {out}.")
+
+
+@click.command()
+@json_option
+@pass_person
+def audit(person: Home, as_json: bool) -> None:
+    """Make each logged decision again from its inputs. It exits with 1 if any differs."""
+    with open_agent(person) as agent:
+        total, differences = len(agent.decisions()), agent.audit()
+    if as_json:
+        echo_json({"decisions": total, "differences": [each._asdict() for each in differences]})
+    else:
+        for window, field, logged, recomputed in differences:
+            click.echo(f"{_day(window)}: {field} is logged as {logged}, but comes to {recomputed}")
+        click.echo(f"Checked {count(total, 'decision')}: {count(len(differences), 'difference')}.")
+    if differences:
+        raise click.exceptions.Exit(1)
+
+
+def _day(window: int) -> str:
+    return f"{wall_time(window):%Y-%m-%d} {part_of_day(window)}"

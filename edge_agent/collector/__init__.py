@@ -1,0 +1,1 @@
+"""The receiver that a study runs. It needs the `collector` extra."""

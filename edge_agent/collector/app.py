@@ -1,0 +1,119 @@
+"""The receiver's HTTP interface."""
+
+import logging
+import time
+from importlib.metadata import version
+from typing import Annotated, Any, Literal
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse, StreamingResponse
+from fastapi.security import (
+    HTTPAuthorizationCredentials,
+    HTTPBasic,
+    HTTPBasicCredentials,
+    HTTPBearer,
+)
+
+from edge_agent.collector import overview as coordinator
+from edge_agent.collector.access import RefusedError, Role, admit
+from edge_agent.collector.archive import Archive
+from edge_agent.collector.formats import Answers, Upload, first_problem
+from edge_agent.collector.limits import Limits
+from edge_agent.errors import StoreError
+from edge_agent.files.table import csv_lines
+from edge_agent.report.pages import render
+from edge_agent.report.tables import table
+from edge_agent.sync.upload import PATH
+
+log = logging.getLogger(__name__)
+_PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+_HEADERS = {401: {"WWW-Authenticate": 'Basic realm="edge-agent"'}, 429: {"Retry-After": "60"}}
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    401: {"description": "The token is missing, unknown or revoked"},
+    403: {"description": "The token is of the other kind"},
+    429: {"description": "Too many requests; see Retry-After"},
+    503: {"description": "The database is not available"},
+}
+_UPLOAD_REFUSALS: dict[int | str, dict[str, Any]] = {
+    400: {"description": "The body cannot be parsed"},
+    409: {"description": "Another log uses this token"},
+    413: {"description": "The body is too large"},
+    422: {"description": "Something other than a summary is not valid"},
+}
+_bearer = HTTPBearer(auto_error=False)
+_basic = HTTPBasic(auto_error=False, description="Any user name, and the token as the password")
+
+
+async def _token(
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+    basic: Annotated[HTTPBasicCredentials | None, Depends(_basic)],
+) -> str:
+    if not (token := (bearer and bearer.credentials) or (basic and basic.password)):
+        raise RefusedError(401, "a token is needed")
+    return token
+
+
+Token = Annotated[str, Depends(_token)]
+
+
+def make_app(archive: Archive) -> FastAPI:
+    # The interactive docs are off, since they load scripts from another site.
+    app = FastAPI(
+        title="edge-agent receiver",
+        version=version("toothbrush-edge-agent"),
+        docs_url=None,
+        redoc_url=None,
+        responses=_REFUSALS,
+        exception_handlers=dict.fromkeys(
+            (RefusedError, RequestValidationError, StoreError), _refuse
+        ),
+    )
+    app.add_middleware(Limits)
+
+    def researcher(token: Token) -> None:
+        with archive.transaction() as db:
+            admit(db, token, Role.RESEARCHER, time.time())
+
+    readers = [Depends(researcher)]
+
+    @app.post(PATH, response_model=Answers, responses=_UPLOAD_REFUSALS)
+    def upload(body: Upload, token: Token) -> JSONResponse:
+        """Store a device's summaries, under the participant that its token was issued to."""
+        with archive.transaction() as db:
+            participant = admit(db, token, Role.DEVICE, now := time.time(), body.log)
+            answers = archive.store(db, participant, body, now)
+        return JSONResponse({"answers": answers})
+
+    @app.get("/v1/export.csv", dependencies=readers, response_class=StreamingResponse)
+    def export(format: Literal["trial", "events"] = "trial") -> StreamingResponse:
+        """Everyone's data, as `edge-agent export` writes it."""
+        lines = csv_lines(*table(format, archive.participants()))
+        return StreamingResponse(lines, media_type="text/csv", headers=_PRIVATE)
+
+    @app.get("/v1/overview", dependencies=readers)
+    def overview() -> JSONResponse:
+        """What the coordinator's page shows."""
+        standings = coordinator.overview(archive, time.time())
+        return JSONResponse([each._asdict() for each in standings], headers=_PRIVATE)
+
+    @app.get("/", dependencies=readers, response_class=HTMLResponse)
+    def page() -> HTMLResponse:
+        """Who has gone quiet, whose battery is low and whose data is incomplete."""
+        standings = coordinator.overview(archive, time.time())
+        return HTMLResponse(
+            render("overview", standings=standings, rules=coordinator), headers=_PRIVATE
+        )
+
+    return app
+
+
+async def _refuse(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RefusedError):
+        status, detail = error.status, error.detail
+    elif isinstance(error, RequestValidationError):
+        status, detail = 422, first_problem(error.errors())
+    else:
+        log.error("%s", error)
+        status, detail = 503, "the database is not available"
+    return JSONResponse({"detail": detail}, status, _HEADERS.get(status))

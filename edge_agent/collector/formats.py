@@ -1,0 +1,116 @@
+"""What the receiver accepts. A field that is not listed here is refused, never stored."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
+
+from edge_agent.clock.trust import Trust
+from edge_agent.routine.brushing import EARLIEST, LATEST, LONGEST_S
+from edge_agent.routine.windows import Outcome, locate
+from edge_agent.store.windows import Watch
+from edge_agent.sync.summary import MOST_BRUSHINGS
+
+MOST_SUMMARIES = 200
+
+Word = Annotated[str, Field(pattern=r"^\w[\w ./+-]{0,63}$")]
+Hours = Annotated[float, Field(ge=-1e4, le=1e4, description="Since the window began")]
+Seconds = Annotated[float, Field(ge=0, le=LONGEST_S)]
+Percent = Annotated[int, Field(ge=0, le=100)]
+
+
+class _Closed(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Brushing(_Closed):
+    start: Annotated[
+        AwareDatetime,
+        Field(ge=EARLIEST, lt=LATEST),
+        PlainSerializer(lambda it: it.isoformat(), str),
+    ]
+    duration_s: Seconds | None = None
+    high_pressure_s: Seconds | None = None
+    observed_s: Seconds | None = None
+    mode: Word | None = None
+    score: Percent | None = None
+    cut_short: bool | None = None
+    time_uncertain: bool | None = None
+    corrected: bool | None = None
+
+
+class Decision(_Closed):
+    usual_h: Hours
+    mean_h: Hours | None = None
+    sd_h: Hours | None = None
+    candidate_h: Hours
+    tolerance_h: Hours
+    available: bool
+    probability: Annotated[float, Field(ge=0, le=1)]
+    treatment: bool
+    reason: Word
+    result: Word | None = None
+    model: Word
+    deliveries: Annotated[dict[Word, Word], Field(max_length=50)] | None = None
+
+
+class Summary(_Closed):
+    window: int = Field(
+        ge=locate(EARLIEST)[0] - 2,
+        le=locate(LATEST)[0] + 2,
+        description="Half days since 04:00 on 1 January 1970, on the person's wall clock",
+    )
+    revision: int = Field(ge=0, lt=2**53, description="A higher one replaces a lower")
+    outcome: Outcome
+    watched: Watch
+    brushings: Annotated[list[Brushing], Field(max_length=MOST_BRUSHINGS)] | None = None
+    app_opened: bool | None = None
+    decision: Decision | None = None
+
+
+class Health(_Closed):
+    at: int = Field(ge=0, lt=int(LATEST.timestamp()))
+    version: Word
+    clock: Trust
+    brushes: Percent
+    unreachable: Percent
+    battery: Percent | None = None
+
+
+def _or_why_not(value: Any, check: ValidatorFunctionWrapHandler) -> Summary | str:
+    """One bad summary must not block the rest."""
+    try:
+        return check(value)
+    except ValidationError as error:
+        return first_problem(error.errors())
+
+
+class Upload(_Closed):
+    format: Literal[1]
+    log: Annotated[str, Field(pattern="^[0-9a-f]{12}$")]
+    participant: Annotated[str, Field(max_length=40)] | None = Field(
+        None, description="Read only from a file. Over HTTP, the token says who it is"
+    )
+    health: Health
+    summaries: list[Annotated[Summary, WrapValidator(_or_why_not)]] = Field(
+        max_length=MOST_SUMMARIES
+    )
+
+
+class Answers(BaseModel):
+    answers: list[int | str] = Field(
+        description="For each summary, in order: the revision now held, or why it was refused"
+    )
+
+
+def first_problem(errors: Any) -> str:
+    """Without the value, which is the sender's."""
+    return f"{'.'.join(map(str, errors[0]['loc'])) or 'it'}: {errors[0]['msg']}"[:200]

@@ -1,0 +1,44 @@
+"""A Linux desktop's notifications."""
+
+import html
+
+from edge_agent.dbus import call, connected
+from edge_agent.decide.decision import Reminder
+from edge_agent.notify.base import Notifier
+
+_NAME = "org.freedesktop.Notifications"
+_SERVER = _NAME, "/org/freedesktop/Notifications", _NAME
+_LOW, _NORMAL = 0, 1
+_UNTIL_DISMISSED = 0
+
+
+class DesktopNotifier(Notifier):
+    name, can_withdraw = "desktop", True
+
+    async def send(self, reminder: Reminder) -> str:
+        from dbus_fast import Variant
+
+        hints = {
+            "urgency": Variant("y", _LOW if reminder.silent else _NORMAL),
+            "suppress-sound": Variant("b", reminder.silent),
+        }
+        async with connected(session=True) as bus:
+            [abilities] = await call(bus, *_SERVER, "GetCapabilities")
+            body = reminder.message
+            body = html.escape(body, quote=False) if "body-markup" in abilities else body
+            notification = (
+                "edge-agent",
+                0,
+                "",
+                reminder.title,
+                body,
+                list[str](),
+                hints,
+                _UNTIL_DISMISSED,
+            )
+            [number] = await call(bus, *_SERVER, "Notify", "susssasa{sv}i", *notification)
+        return str(number)
+
+    async def withdraw(self, handle: str) -> None:
+        async with connected(session=True) as bus:
+            await call(bus, *_SERVER, "CloseNotification", "u", int(handle))

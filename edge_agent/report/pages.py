@@ -1,0 +1,17 @@
+"""HTML from templates, in which all text is escaped."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+_templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render(page: str, **values: Any) -> str:
+    return _templates.get_template(f"{page}.html").render(values)

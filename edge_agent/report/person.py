@@ -1,0 +1,125 @@
+"""The person's own page."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+from edge_agent.agent import Agent
+from edge_agent.decide.decision import Result
+from edge_agent.files.text import replace_text
+from edge_agent.report.chart import Chart
+from edge_agent.report.pages import render
+from edge_agent.report.timeline import Window, timeline
+from edge_agent.routine.windows import WINDOW_H, Outcome, instant, locate, part_of_day, wall_time
+from edge_agent.store.windows import Watch
+from edge_agent.sync.summary import Summary
+
+_RECOMMENDED_S = 120
+
+
+class Gap(NamedTuple):
+    first: str
+    last: str
+    windows: int
+    cause: str
+
+
+def write_report(agent: Agent, now: datetime, out: Path, title: str, days: int) -> None:
+    """Of the last `days` days or, if those are empty, of the last that were logged."""
+    current, _ = locate(now.astimezone(agent.config.zone))
+    summaries = agent.summaries(instant(current + 1, 0, agent.config.zone), days)
+    over = [it for it in summaries if it["window"] < current or it["outcome"] == Outcome.BRUSHED]
+    first, stop = (over[0]["window"], over[-1]["window"] + 1) if over else (current, current)
+    if current - stop < 2 * days:
+        first, stop = max(first, current - 2 * days), max(stop, current)
+    replace_text(out, _page(over, first, stop, title))
+
+
+def _page(summaries: Sequence[Summary], first: int, stop: int, title: str) -> str:
+    windows = list(timeline(summaries, first, stop))
+    if not windows:
+        return render("person", title=title, windows=windows)
+    span = range(first // 2, (stop - 1) // 2 + 1)
+    brushings = [(window.number, each) for window in windows for each in window.brushings]
+    durations = [each["duration_s"] for _, each in brushings if "duration_s" in each]
+    pressures = [each["high_pressure_s"] for _, each in brushings if "high_pressure_s" in each]
+    return render(
+        "person",
+        title=title,
+        windows=windows,
+        period=f"{wall_time(first):%d %b %Y} to {wall_time(stop - 1):%d %b %Y}",
+        count={outcome: sum(it.outcome == outcome for it in windows) for outcome in Outcome},
+        sent=sum(window.decision.get("result") == Result.SENT for window in windows),
+        coverage=_coverage(windows),
+        parts=[_part(windows, span, part) for part in (0, 1)],
+        brushings=brushings,
+        median_duration=_minutes(median(durations)) if durations else None,
+        long_enough=_share([seconds >= _RECOMMENDED_S for seconds in durations]),
+        too_hard=_share([seconds > 0 for seconds in pressures]),
+        recommended_s=_RECOMMENDED_S,
+        duration_chart=Chart(span, [0, _RECOMMENDED_S, *durations], 60, _minutes, height=140),
+        pressure_chart=Chart(span, [0, *pressures], 5, "{:g} s".format, height=110),
+        gaps=list(_gaps(windows))[::-1],
+    )
+
+
+def _part(windows: list[Window], span: range, part: int) -> tuple[str, list[Window], Chart]:
+    own = [window for window in windows if window.number % 2 == part]
+    hours = [each["hour"] for window in own for each in window.brushings]
+    hours += [it.decision[key] for it in own if it.decision for key in ("candidate_h", "usual_h")]
+    padded = [min(max(hour + pad, 0), WINDOW_H) for hour in hours for pad in (-0.25, 0.25)]
+    return part_of_day(part), own, Chart(span, padded, 1, partial(_clock, part))
+
+
+def _coverage(windows: list[Window]) -> dict[str, Any] | None:
+    """By planned time, whether or not the reminder was sent, over windows with a brushing."""
+    scored = [window for window in windows if window.brushings and window.decision]
+    if not scored:
+        return None
+    return {
+        "windows": len(scored),
+        "tolerance_h": scored[-1].decision["tolerance_h"],
+        "agent": _share([it.follows(it.decision["candidate_h"]) for it in scored]),
+        "stated": _share([it.follows(it.decision["usual_h"]) for it in scored]),
+        "early": _share(
+            [it.follows(it.decision["usual_h"] - it.decision["tolerance_h"] / 2) for it in scored]
+        ),
+    }
+
+
+def _gaps(windows: list[Window]) -> Iterator[Gap]:
+    for cause, group in groupby(windows, key=_cause):
+        if cause:
+            numbers = [window.number for window in group]
+            first, last = (
+                f"{wall_time(it):%d %b} {part_of_day(it)}" for it in (numbers[0], numbers[-1])
+            )
+            yield Gap(first, last, len(numbers), cause)
+
+
+def _cause(window: Window) -> str | None:
+    if window.outcome != Outcome.UNOBSERVED:
+        return None
+    if window.undated or window.watched == Watch.LOST:
+        return "The brush had overwritten its record, or a clock was wrong."
+    if not window.decision:
+        return "The agent was not running, or was not sure of the time."
+    if window.watched == Watch.PART:
+        return "The agent or its Bluetooth was off for part of the time."
+    return "Nothing was listening, and the brush's memory has not been read."
+
+
+def _share(hits: list[bool]) -> int | None:
+    return round(100 * sum(hits) / len(hits)) if hits else None
+
+
+def _minutes(seconds: float) -> str:
+    return "{}:{:02}".format(*divmod(round(seconds), 60))
+
+
+def _clock(part: int, hour: float) -> str:
+    return f"{wall_time(part, hour):%H:%M}"

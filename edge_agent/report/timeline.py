@@ -1,0 +1,46 @@
+"""A person's summaries as an unbroken run of windows."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from edge_agent.routine.windows import WINDOW_H, Outcome, locate
+from edge_agent.sync.summary import Summary
+
+
+class Window(NamedTuple):
+    number: int
+    outcome: str
+    watched: str
+    brushings: list[dict[str, Any]]  # those whose time is known, each with its `hour`
+    undated: int
+    app_opened: bool
+    decision: dict[str, Any]  # empty if none was made
+
+    def follows(self, hour: float) -> bool:
+        """Whether a brushing comes after that hour, within the tolerance."""
+        waits_s = (round((each["hour"] - hour) * 3600) for each in self.brushings)
+        return any(0 < wait_s <= self.decision["tolerance_h"] * 3600 for wait_s in waits_s)
+
+
+def timeline(summaries: Sequence[Summary], first: int, stop: int) -> Iterator[Window]:
+    """A window with no summary was unobserved."""
+    by_window = {summary["window"]: summary for summary in summaries}
+    for number in range(first, stop):
+        summary = by_window.get(number, {})
+        listed = summary.get("brushings", [])
+        dated = [it | {"hour": _hour(it, number)} for it in listed if not it.get("time_uncertain")]
+        yield Window(
+            number,
+            summary.get("outcome", Outcome.UNOBSERVED),
+            summary.get("watched", "none"),
+            dated,
+            len(listed) - len(dated),
+            summary.get("app_opened", False),
+            summary.get("decision", {}),
+        )
+
+
+def _hour(brushing: dict[str, Any], window: int) -> float:
+    own, hour = locate(datetime.fromisoformat(brushing["start"]))
+    return hour + (own - window) * WINDOW_H

@@ -1,0 +1,61 @@
+"""What became of each reminder on each channel. Rows are only ever added."""
+
+from datetime import datetime, tzinfo
+from enum import StrEnum
+from typing import NamedTuple
+
+from sqlite_utils import Database
+
+from edge_agent.store.decisions import Decisions
+from edge_agent.store.tables import Tables
+from edge_agent.store.windows import Windows
+
+
+class Status(StrEnum):
+    WAITING = "waiting"
+    SENDING = "sending"  # if this is the last word, a crash hid the result
+    DELIVERED = "delivered"
+    FAILED = "failed"
+    DROPPED = "dropped"  # it waited, and was no longer wanted
+    WITHDRAWN = "withdrawn"
+    NOT_WITHDRAWN = "not_withdrawn"
+
+
+ARRIVED = (Status.DELIVERED, Status.WITHDRAWN, Status.NOT_WITHDRAWN)
+
+
+class Delivery(NamedTuple):
+    window: int
+    channel: str
+    status: Status
+    detail: str | None = None
+
+
+class Deliveries(Tables):
+    def __init__(self, db: Database, decisions: Decisions, windows: Windows) -> None:
+        super().__init__(db)
+        self._decisions, self._windows = decisions, windows
+
+    def add(self, delivery: Delivery, at: datetime, zone: tzinfo) -> None:
+        window, channel, status, detail = delivery
+        first = status is Status.DELIVERED and all(
+            it.status not in ARRIVED for it in self.of(window)
+        )
+        row = [window, channel, status, at.timestamp(), detail]
+        self._run("insert into deliveries values (?, ?, ?, ?, ?)", row)
+        if first:
+            self._decisions.reached_at(window, at, zone)
+        elif all(each.status in (Status.FAILED, Status.DROPPED) for each in self.of(window)):
+            self._decisions.mark_failed(window, zone)
+        self._windows.settle([window], zone)
+
+    def of(self, window: int) -> list[Delivery]:
+        """The latest state on each channel."""
+        query = "select channel, status, detail from deliveries where window_id = ? order by rowid"
+        rows = self._run(query, [window])
+        return list({it: Delivery(window, it, Status(now), why) for it, now, why in rows}.values())
+
+    def latest(self) -> list[Delivery]:
+        """Those of the last two reminders."""
+        query = "select distinct window_id from deliveries order by window_id desc limit 2"
+        return [each for (window,) in self._run(query).fetchall()[::-1] for each in self.of(window)]

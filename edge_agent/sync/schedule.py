@@ -1,0 +1,49 @@
+"""When the daemon syncs. The work runs on a thread, with its own connection to the log."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Callable
+
+from edge_agent.agent import Agent
+from edge_agent.clock.system import DeviceClock
+from edge_agent.errors import EdgeAgentError
+from edge_agent.sync.upload import Uploader
+from edge_agent.threads import in_thread
+
+log = logging.getLogger(__name__)
+_LOOK_EVERY_S = 3600
+_HEALTH_EVERY_S = 18 * 3600
+_FIRST_RETRY_S, _LONGEST_RETRY_S = 60, 6 * 3600
+
+
+async def keep_syncing(open_agent: Callable[[], Agent], clock: DeviceClock) -> None:
+    failures, first_time = 0, True
+    while True:
+        try:
+            await in_thread(lambda: _sync(open_agent, clock, retry_refused=first_time))  # noqa: B023
+            failures, first_time, wait_s = 0, False, float(_LOOK_EVERY_S)
+        except (EdgeAgentError, OSError) as error:
+            if not failures:
+                log.warning("Summaries wait in the outbox: %s.", error)
+            wait_s = retry_wait_s(failures, getattr(error, "retry_after_s", 0))
+            failures += 1
+        await asyncio.sleep(wait_s)
+
+
+def retry_wait_s(failures: int, asked_s: float) -> float:
+    """Jittered, so that a fleet does not come back all at once."""
+    doubled_s = _FIRST_RETRY_S * 2 ** min(failures, 20)
+    return min(max(doubled_s, asked_s), _LONGEST_RETRY_S) * random.uniform(1, 1.5)
+
+
+def _sync(open_agent: Callable[[], Agent], clock: DeviceClock, *, retry_refused: bool) -> None:
+    with open_agent() as agent:
+        uploader = Uploader(agent, reading := clock.read())
+        if retry_refused:
+            uploader.offer_again()
+        standing = uploader.standing()
+        silent_s = abs(reading.now.timestamp() - (standing.reached_at or 0))
+        if standing.waiting or standing.problem or silent_s > _HEALTH_EVERY_S:
+            for window, reason in uploader.send().refused.items():
+                log.warning("The receiver refused the summary of window %d: %s.", window, reason)
