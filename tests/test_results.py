@@ -98,7 +98,9 @@ def participant(person, home):
 def test_the_trial_table_suits_mrtanalysis(participant, cli, tmp_path):
     cli("export", "--format", "trial", "--out", tmp_path / "trial.csv")
     table = read(tmp_path / "trial.csv")
-    assert table["decision_point"].tolist() == list(range(1, 42))  # listening touched the next window
+    assert table["decision_point"].tolist() == list(
+        range(1, 42)
+    )  # listening touched the next window
     assert all(np.isfinite(column).all() for name, column in table.items() if name not in TEXT)
     available = table["available"] == 1
     assert set(table["probability"][available]) == {0.5}

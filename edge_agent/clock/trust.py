@@ -95,10 +95,11 @@ def _assess(stretch: Stretch, source: Source) -> Stretch:
         stretch = stretch._replace(wait_until_s=0, vouched=True)
     if source is Source.NETWORK:
         return stretch._replace(trust=Trust.CONFIRMED, true_boot=stretch.booted_at)
-    if stretch.true_boot is not None and abs(stretch.booted_at - stretch.true_boot) <= HARMLESS_S:
+    astray_s = None if stretch.true_boot is None else abs(stretch.booted_at - stretch.true_boot)
+    if astray_s is not None and astray_s <= STEP_S:
         return stretch._replace(trust=Trust.CONFIRMED)
     if source is Source.USER:
         return stretch._replace(trust=Trust.UNCONFIRMED, true_boot=None)
     soonest = max(stretch.floor - HARMLESS_S, BUILT.timestamp())
-    wrong = stretch.booted_at + stretch.began_s < soonest or stretch.true_boot is not None
+    wrong = stretch.booted_at + stretch.began_s < soonest or (astray_s or 0) > HARMLESS_S
     return stretch._replace(trust=Trust.WRONG if wrong else Trust.UNCONFIRMED)

@@ -1,7 +1,9 @@
 """The receiver's HTTP interface."""
 
+import asyncio
 import logging
 import time
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
@@ -77,13 +79,20 @@ def make_app(archive: Archive) -> FastAPI:
 
     readers = [Depends(researcher)]
 
-    @app.post(PATH, response_model=Answers, responses=_UPLOAD_REFUSALS)
-    def upload(body: Upload, token: Token) -> JSONResponse:
-        """Store a device's summaries, under the participant that its token was issued to."""
+    def store(body: Upload, token: str) -> list[int | str]:
         with archive.transaction() as db:
             participant = admit(db, token, Role.DEVICE, now := time.time(), body.log)
-            answers = archive.store(db, participant, body, now)
-        return JSONResponse({"answers": answers})
+            return archive.store(db, participant, body, now)
+
+    # More threads than connections would only fight over the interpreter.
+    writers = ThreadPoolExecutor(archive.connections)
+
+    @app.post(PATH, response_model=Answers, responses=_UPLOAD_REFUSALS)
+    async def upload(body: Upload, token: Token) -> JSONResponse:
+        """Store a device's summaries, under the participant that its token was issued to."""
+        return JSONResponse(
+            {"answers": await asyncio.wrap_future(writers.submit(store, body, token))}
+        )
 
     @app.get("/v1/export.csv", dependencies=readers, response_class=StreamingResponse)
     def export(format: Literal["trial", "events"] = "trial") -> StreamingResponse:

@@ -15,7 +15,7 @@ from edge_agent.routine.brushing import Brushing
 
 NEAR_S = 60  # a typed time is often cut to the minute, and a pause delays a heard start
 REACH_S = 600  # reports further apart than this never affect one another
-_CLOCKS_APART_S = 360  # a step this small is not worth re-dating for
+_CLOCKS_APART_S = 360  # a small step of ours can go uncorrected
 _TIMER_SLACK_S = 3
 
 
