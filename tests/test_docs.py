@@ -42,7 +42,7 @@ def test_links_lead_somewhere(page):
     links = re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text())
     assert links
     for file, anchor in links:
-        text = (page.parent / (file or page.name)).read_text()
+        text = (page.parent / (file or page.name)).read_text(errors="ignore")
         headings = [
             h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", text, re.MULTILINE)
         ]

@@ -58,7 +58,7 @@ def holders(archive: Archive) -> list[dict[str, Any]]:
 
 
 def admit(db: sql.Connection, token: str, role: Role, now: float, log: str | None = None) -> str:
-    """The holder's name. It raises `RefusedError`, which rolls the transaction back."""
+    """The holder's name. Or else it raises `RefusedError`."""
     asked = {"given": _hash(token), "now": int(now // 60), "own_log": log}
     holder = db.execute(_COUNT_CALL, asked).first()
     if holder is None:
@@ -67,7 +67,7 @@ def admit(db: sql.Connection, token: str, role: Role, now: float, log: str | Non
         raise RefusedError(403, f"this needs a {role}'s token")
     if holder.calls > CALLS_A_MINUTE:
         raise RefusedError(429, f"over {CALLS_A_MINUTE} requests in a minute")
-    if holder.log != log:
+    if role is Role.DEVICE and holder.log != log:
         raise RefusedError(409, "another log uses this token")
     return holder.name
 

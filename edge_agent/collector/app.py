@@ -1,9 +1,7 @@
 """The receiver's HTTP interface."""
 
-import asyncio
 import logging
 import time
-from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
@@ -21,7 +19,8 @@ from edge_agent.collector import overview as coordinator
 from edge_agent.collector.access import RefusedError, Role, admit
 from edge_agent.collector.archive import Archive
 from edge_agent.collector.formats import Answers, Upload, first_problem
-from edge_agent.collector.limits import Limits
+from edge_agent.collector.intake import Intake
+from edge_agent.collector.limits import LARGEST_BODY, Limits
 from edge_agent.errors import StoreError
 from edge_agent.files.table import csv_lines
 from edge_agent.report.pages import render
@@ -64,6 +63,7 @@ def make_app(archive: Archive) -> FastAPI:
     app = FastAPI(
         title="edge-agent receiver",
         version=version("toothbrush-edge-agent"),
+        max_body_size=LARGEST_BODY,
         docs_url=None,
         redoc_url=None,
         responses=_REFUSALS,
@@ -77,22 +77,12 @@ def make_app(archive: Archive) -> FastAPI:
         with archive.transaction() as db:
             admit(db, token, Role.RESEARCHER, time.time())
 
-    readers = [Depends(researcher)]
-
-    def store(body: Upload, token: str) -> list[int | str]:
-        with archive.transaction() as db:
-            participant = admit(db, token, Role.DEVICE, now := time.time(), body.log)
-            return archive.store(db, participant, body, now)
-
-    # More threads than connections would only fight over the interpreter.
-    writers = ThreadPoolExecutor(archive.connections)
+    readers, intake = [Depends(researcher)], Intake(archive)
 
     @app.post(PATH, response_model=Answers, responses=_UPLOAD_REFUSALS)
     async def upload(body: Upload, token: Token) -> JSONResponse:
         """Store a device's summaries, under the participant that its token was issued to."""
-        return JSONResponse(
-            {"answers": await asyncio.wrap_future(writers.submit(store, body, token))}
-        )
+        return JSONResponse({"answers": await intake.take(token, body)})
 
     @app.get("/v1/export.csv", dependencies=readers, response_class=StreamingResponse)
     def export(format: Literal["trial", "events"] = "trial") -> StreamingResponse:

@@ -56,7 +56,6 @@ class Archive:
     def __init__(self, place: str, *, create: bool = True) -> None:
         self._engine = _engine(place, create)
         self._sqlite = self._engine.dialect.name == "sqlite"
-        self.connections = 1 if self._sqlite else 4
         insert: Any = sqlite.insert if self._sqlite else postgresql.insert
         new = insert(summaries)
         self._put_summary = new.on_conflict_do_update(
