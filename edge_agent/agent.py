@@ -111,12 +111,10 @@ class Agent:
     def add_history(self, address: str, download: Download, at: datetime) -> int:
         """Take a brush's stored records, whose clock was read `at`. Returns how many were new."""
         self._hearing.flush(_seconds(at))
-        provisional = self._trust is not Trust.CONFIRMED
-        brushes, arguments = self._log.brushes, (address, download, _seconds(at), self.config.zone)
-        with self.writing():
-            if self._stretch and self._trust is Trust.WRONG:
-                return brushes.take_undated(*arguments, floor=self._stretch.floor)
-            return brushes.take(*arguments, provisional=provisional)
+        with self.writing() as log:
+            return log.brushes.take(
+                address, download, _seconds(at), self.config.zone, self._stretch
+            )
 
     def unreachable(self, address: str, problem: str) -> None:
         """Note why a connection failed, for `status` and `doctor`."""

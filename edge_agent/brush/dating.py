@@ -61,11 +61,9 @@ def date_records(
                 start - (spacing_s if 0 < spacing_s < 86400 else record.duration_s), earliest
             )
         uncertain = not dates or max(dates) - min(dates) > _CLOSE_ENOUGH_S
+        report = Report(brushing_of(record, start, brush, uncertain), earliest, max(last, start))
         # A clock that has changed once may have changed twice, so a live report may be anywhere.
-        span = (first, at) if changed and now.clock and not uncertain else (earliest, last)
-        yield Report(
-            brushing_of(record, start, brush, uncertain), min(span[0], start), max(span[1], start)
-        )
+        yield report.spanning(first, at) if changed and now.clock and not uncertain else report
         newer = record
 
 

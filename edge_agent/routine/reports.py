@@ -38,6 +38,9 @@ class Report(NamedTuple):
         start = int(brushing.start.timestamp())
         return cls(brushing, start, start)
 
+    def spanning(self, *times: float) -> "Report":
+        return self._replace(earliest=min(self.earliest, *times), latest=max(self.latest, *times))
+
     @property
     def start(self) -> int:
         return int(self.brushing.start.timestamp())

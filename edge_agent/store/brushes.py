@@ -10,6 +10,7 @@ from sqlite_utils import Database
 from edge_agent.brush.dating import Anchor, date_records
 from edge_agent.brush.history import Cursor, Download
 from edge_agent.brush.tracker import SHORTEST_S
+from edge_agent.clock.trust import Stretch, Trust
 from edge_agent.errors import InputError
 from edge_agent.routine.reports import Report
 from edge_agent.routine.windows import WINDOW_H
@@ -80,15 +81,25 @@ class Brushes(Tables):
         self._run("delete from brushes where address = ?", [self.get(address).address])
 
     def take(
-        self, address: str, download: Download, at: float, zone: tzinfo, *, provisional: bool
+        self, address: str, download: Download, at: float, zone: tzinfo, stretch: Stretch | None
     ) -> int:
-        """Returns how many brushings are new."""
-        brush = self.get(address)
-        reports = list(date_records(brush.address, download, at, brush.anchor, zone))
+        """Returns how many brushings are new. With no `stretch`, our clock is believed."""
+        brush, trust = self.get(address), stretch.trust if stretch else Trust.CONFIRMED
+        wrong, provisional = trust is Trust.WRONG, trust is not Trust.CONFIRMED
+        reports = list(
+            date_records(brush.address, download, at, None if wrong else brush.anchor, zone)
+        )
         own = list(self._own(brush, reports))
         for report in own:
-            if report.brushing.time_uncertain and not self._brushings.holds(report):
+            if report.brushing.time_uncertain and not (wrong or self._brushings.holds(report)):
                 self._windows.add_span(self._windows.lost, report.earliest, report.latest, zone)
+        if stretch and provisional and stretch.floor and "synced_at" not in brush.provisional:
+            # They may have been heard live by an earlier clock, which disagreed with this one.
+            ends = brush.synced_at or stretch.floor, stretch.floor + WINDOW_H * 3600
+            own = [report.spanning(*ends) for report in own]
+        if wrong:  # the cursor stays, so that a later download dates them
+            own = [it._replace(brushing=replace(it.brushing, time_uncertain=True)) for it in own]
+            return self._brushings.save(own, zone, read_at=_NEVER, provisional=True)
         new = self._brushings.save(own, zone, read_at=at, provisional=provisional)
         changes = {"reached_at": at}
         if download.whole:
@@ -108,20 +119,6 @@ class Brushes(Tables):
         self.put(brush)
         self._recall(zone)
         return new
-
-    def take_undated(
-        self, address: str, download: Download, at: float, zone: tzinfo, *, floor: float
-    ) -> int:
-        """Under a clock that is known to be wrong. The cursor stays, so they are dated later."""
-        brush = self.get(address)
-        ends = (brush.synced_at or floor or at), (floor or at) + WINDOW_H * 3600
-        reports = [
-            Report(replace(brushing, time_uncertain=True), min(first, *ends), max(last, *ends))
-            for brushing, first, last, _ in date_records(brush.address, download, at, None, zone)
-        ]
-        return self._brushings.save(
-            self._own(brush, reports), zone, read_at=_NEVER, provisional=True
-        )
 
     def shift(self, by_s: float, zone: tzinfo) -> None:
         for brush in self.all():

@@ -122,6 +122,8 @@ class Brushings(Tables):
                 time_uncertain=old.time_uncertain if old.stored else still_wrong,
             )
             moved = Report(new, earliest + round(by_s), latest + round(by_s), edit)
+            if old.stored and latest - earliest > REACH_S:  # an earlier clock may have dated it
+                moved = moved.spanning(earliest, latest)
             rank -= by_s * old.stored
             changed += [(earliest, latest), *self._upsert(moved, rank, "open", zone)]
         self._derive(changed, zone)
