@@ -188,18 +188,20 @@ class Agent:
             if self._held:
                 return []
             decision = self._decide(window, now)
-            if decision.result or now < due_at(decision, self.config):
+            if decision.is_settled or now < self._due(decision):
                 return []
             result = self._result(decision, now)
             if result is not Result.ALREADY_BRUSHED and self._motor_is_running(now):
                 return []  # too short to be a brushing yet, but likely to become one
-            self._log.decisions.add_result(window, result, now, self.config.zone)
+            self._settle(decision, result, now)
             return [self._reminder(decision, now)] if result is Result.SENT else []
 
     def undelivered(self, reminder: Reminder) -> None:
         """Say that a reminder never reached the person. It is not tried again."""
         with self.writing():
-            self._log.decisions.mark_failed(reminder.window, self.config.zone)
+            self._log.decisions.mark_failed(
+                reminder.window, self.config.zone, follow_up=reminder.follow_up
+            )
 
     def next_wake(self, now: datetime) -> datetime:
         """When to call `tick` next. Calling it more often does no harm."""
@@ -210,9 +212,9 @@ class Agent:
             decision = self._log.decisions.of(window)
         if decision is None:
             return now
-        if decision.result:
+        if decision.is_settled:
             return instant(window + 1, 0, self.config.zone)
-        due = due_at(decision, self.config)
+        due = self._due(decision)
         if due <= now and self._motor_is_running(now):
             return now + _WHILE_MOTOR_RUNS
         return max(due, now)
@@ -227,8 +229,8 @@ class Agent:
                     window += 1
                 decided = self._log.decisions.of(window)
                 decision = decided or self._learner.decide(window, now, current, self._salt())
-                when = max(now, due_at(decision, self.config))
-                if not decision.result and self._result(decision, when) in _STILL_PLANNED:
+                when = max(now, self._due(decision))
+                if not decision.is_settled and self._result(decision, when) in _STILL_PLANNED:
                     break
                 window += 1
             reminder = self._reminder(decision, now)
@@ -335,9 +337,8 @@ class Agent:
         for latest in self._log.decisions.all(until=window, last=1):
             if latest.window == window:
                 return latest
-            if latest.result is None:
-                result = self._result(latest, now)
-                self._log.decisions.add_result(latest.window, result, now, self.config.zone)
+            if not latest.is_settled:
+                self._settle(latest, self._result(latest, now), now)
         decision = self._learner.decide(window, now, window, self._salt())
         self._log.decisions.add(decision)
         return decision
@@ -351,6 +352,14 @@ class Agent:
     def _digest(self, *words: str) -> str:
         return hashlib.sha256(repr((self._seed, words)).encode()).hexdigest()[:12]
 
+    def _due(self, decision: Decision) -> datetime:
+        return due_at(decision, self.config, follow_up=decision.awaits_follow_up)
+
+    def _settle(self, decision: Decision, result: Result, now: datetime) -> None:
+        decisions = self._log.decisions
+        add = decisions.add_follow_up_result if decision.awaits_follow_up else decisions.add_result
+        add(decision.window, result, now, self.config.zone)
+
     def _result(self, decision: Decision, now: datetime) -> Result:
         brushed = self._log.brushings.any_in(decision.window, self.config.zone)
         reminded = self._log.decisions.was_reminded(decision.window, self.config.zone)
@@ -358,7 +367,9 @@ class Agent:
 
     def _reminder(self, decision: Decision, now: datetime) -> Reminder:
         low_battery = self._log.brushes.low_battery(now.timestamp())
-        return reminder_for(decision, self.config, now, low_battery)
+        return reminder_for(
+            decision, self.config, now, low_battery, follow_up=decision.awaits_follow_up
+        )
 
     def _motor_is_running(self, now: datetime) -> bool:
         return self._hearing.motor_is_running(now.timestamp())

@@ -38,6 +38,8 @@ class Config:
     notify_command: Sequence[str] = _secret(())
     bundle: str | Path | None = None
     name: str | None = None
+    follow_up: bool = False
+    reminder_budget: float = 1.0
 
     title: str = "Toothbrush"
     messages: Sequence[str] = ()

@@ -16,8 +16,9 @@ from edge_agent.config import Config
 from edge_agent.decide.conclusion import conclude
 from edge_agent.decide.decision import Decision
 from edge_agent.decide.influence import Seen
-from edge_agent.decide.planner import Expectation, Memory, Planner
+from edge_agent.decide.planner import MASS_DIGITS, Expectation, Memory, Planner
 from edge_agent.decide.timing import Timing
+from edge_agent.forecast.base import Forecast
 from edge_agent.forecast.bundle import Bundle
 from edge_agent.forecast.choose import assemble
 from edge_agent.forecast.runtime import Runtime
@@ -26,7 +27,7 @@ from edge_agent.routine.windows import WEEK, Outcome
 from edge_agent.settings import USUAL_TIMES
 from edge_agent.store.windows import Checkpoint, WindowRow, Windows
 
-METHOD = 1  # raise it whenever the same log would give another `Memory`
+METHOD = 2  # raise it whenever the same log would give another `Memory`
 
 
 class Models(NamedTuple):
@@ -43,10 +44,13 @@ class Learner:
         self._windows, self._config, self._bundle, self._seed = windows, config, bundle, seed
         self._panel, self._network_absence = assemble(bundle, config.forecaster, runtime)
         self._planner = Planner(self._panel, Timing.configured(config, bundle.offsets))
-        self._version = f"{self._panel.chosen}/{bundle.version}/{METHOD}"
+        own = getattr(self._panel.forecasters[self._panel.chosen], "version", bundle.version)
+        self._version = f"{self._panel.chosen}/{own}/{METHOD}"
         usual_times = [getattr(config, name) for name in USUAL_TIMES]
         names = list(self._panel.forecasters)
-        self._settings = repr((self._version, names, self._planner.timing, usual_times))
+        self._settings = repr(
+            (self._version, bundle.version, names, self._planner.timing, usual_times)
+        )
         self._cached: Checkpoint | None = None
         self._learned_since_save = 0
 
@@ -103,6 +107,7 @@ class Learner:
                 np.array(row.reminder_hour, float),
                 np.array(row.withheld),
                 np.array(row.app_opened),
+                np.array(row.reminders, float),
             )
             expectation = self._planner.expect(memory, self._slot(row.window, enrolled))
             memory = self._planner.learn(memory, expectation, seen)
@@ -116,8 +121,17 @@ class Learner:
     def _inputs(self, memory: Memory, expectation: Expectation) -> dict[str, Any]:
         grounds, forecasts = self._planner.grounds(memory, expectation), {}
         for name in self._panel.forecasters:
-            mean, sd = self._panel.predict_with(name, memory.model, expectation.features)
-            forecasts[name] = {"mean": _number(mean), "sd": _number(sd)}
+            forecast: Forecast | Expectation = expectation
+            if name != self._panel.chosen:
+                forecast = self._panel.predict_with(name, memory.model, expectation.features)
+            forecasts[name] = {"mean": _number(forecast.mean), "sd": _number(forecast.sd)}
+        placing = {}
+        if grounds.mass is not None:
+            placing["mass"] = (grounds.mass * 10**MASS_DIGITS).round().astype(int).tolist()
+        if grounds.offer:
+            placing["offer"] = {
+                name: float(value) for name, value in grounds.offer._asdict().items()
+            }
         return {
             "features": dict(zip(FEATURES, expectation.features.tolist(), strict=True)),
             "has_history": not np.isnan(memory.past.coming.recent),
@@ -131,6 +145,7 @@ class Learner:
             "anchor": _number(grounds.anchor),
             "withholds": bool(grounds.withholds),
             "probability": self._config.probability,
+            **placing,
         }
 
 

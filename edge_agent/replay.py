@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_agent.agent import Agent
-from edge_agent.arrays import Array
 from edge_agent.config import Config
 from edge_agent.decide.decision import Result
+from edge_agent.decide.rehearsal import Reminders
 from edge_agent.errors import ConfigError
 from edge_agent.forecast.runtime import no_runtime, onnx_runtime
-from edge_agent.routine.coverage import is_covered, percent_of, scored_windows
+from edge_agent.routine.coverage import percent_of, scored_windows
 from edge_agent.routine.history import History
 from edge_agent.routine.windows import WEEK, instant, locate, wall_time
 
@@ -23,15 +23,14 @@ class Replay(NamedTuple):
     """One person's windows, in order."""
 
     history: History
-    planned: Array
-    sent: Array
-    tolerance_h: float
+    reminders: Reminders
+    config: Config
 
     @property
     def coverage(self) -> float:
-        """In percent, by planned time. NaN for a person with too few scored windows."""
-        brushings = self.history.brushings
-        covered = is_covered(brushings, self.planned, self.tolerance_h)
+        """In percent. NaN for a person with too few scored windows."""
+        brushings, config = self.history.brushings, self.config
+        covered = self.reminders.cover(brushings, config.tolerance_h, sent_only=config.follow_up)
         return float(percent_of(covered, scored_windows(brushings)))
 
 
@@ -60,9 +59,11 @@ def replay(times: Sequence[datetime], **settings: Any) -> Replay:
             agent.tick(now)
             now = agent.next_wake(now)
         decisions = agent.decisions()
-    planned = np.array([decision.hour for decision in decisions])
-    sent = np.array([decision.result is Result.SENT for decision in decisions])
-    return Replay(history, planned, sent, config.tolerance_h)
+    planned = np.array([(each.hour, each.follow_up_hour) for each in decisions], float)
+    results = np.array([(each.result, each.follow_up_result) for each in decisions])
+    return Replay(
+        history, Reminders(planned, np.where(results == Result.SENT, planned, np.nan)), config
+    )
 
 
 def _stated_times(history: History, known: int) -> dict[str, Any]:

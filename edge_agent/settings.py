@@ -15,9 +15,10 @@ from zoneinfo import ZoneInfo, available_timezones
 from edge_agent.errors import ConfigError
 from edge_agent.routine.windows import is_evening, locate_time
 
-FORECASTERS = ("blr", "tree", "nn")
+FORECASTERS = ("blr", "tree", "nn", "density")
 FIXED_TIMINGS = ("usual", "usual-offset")
-TIMINGS = (*FIXED_TIMINGS, "mean-offset", "mean-sigma")
+TIMINGS = (*FIXED_TIMINGS, "mean-offset", "mean-sigma", "best-window")
+BEST: dict[str, Any] = {"forecaster": "density", "timing": "best-window", "follow_up": True}
 USUAL_TIMES = ("morning", "evening", "weekend_morning", "weekend_evening")
 
 _LONGEST_NAME, _LONGEST_TEXT, _MOST_TEXTS = 40, 500, 1000
@@ -160,13 +161,14 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "alpha": partial(_number, low=-10, high=10),
     "offset_h": partial(_number, low=-12, high=12),
     "probability": partial(_number, low=0, high=1),
+    "reminder_budget": partial(_number, low=1, high=2),
     "notify_command": _command,
     "bundle": lambda _, value: str(value),
     **dict.fromkeys(("name", "participant"), _person_name),
     **dict.fromkeys(("title", "low_battery_message"), _text),
     **dict.fromkeys(("messages", "morning_messages", "evening_messages", "apprise_urls"), _texts),
     **dict.fromkeys(("pause_from", "pause_until"), _day),
-    **dict.fromkeys(("desktop", "termux", "notify_command_can_be_silent"), _flag),
+    **dict.fromkeys(("follow_up", "desktop", "termux", "notify_command_can_be_silent"), _flag),
     **dict.fromkeys(("ntfy_token", "webhook_token", "upstream_token"), _token),
     "ntfy_url": partial(_url, like="https://ntfy.sh/TOPIC", path=r".*/[-_A-Za-z0-9]{1,64}/?"),
     "webhook_url": partial(_url, like="https://example.org/hook"),

@@ -7,7 +7,15 @@ from typing import Any
 import click
 import numpy as np
 
-from edge_agent.cli.common import FILE, FOLDER, OneLineGroup, echo_json, json_option
+from edge_agent.cli.common import (
+    FILE,
+    FOLDER,
+    OneLineGroup,
+    date_order_option,
+    echo_json,
+    json_option,
+    timezone_option,
+)
 from edge_agent.errors import InputError
 from edge_agent.settings import FORECASTERS
 from models import evaluate as evaluation
@@ -42,7 +50,7 @@ def main() -> None:
 @main.command()
 @click.argument("events", type=FILE)
 @click.option(
-    "--forecasters", default="blr,tree,nn", show_default=True, callback=some_of(FORECASTERS)
+    "--forecasters", default=",".join(FORECASTERS), show_default=True, callback=some_of(FORECASTERS)
 )
 @click.option("--figures", type=FOLDER, help="Draw each person's routine and reminders here.")
 @cohort_options
@@ -69,6 +77,10 @@ def evaluate(
             f"brushed. People are held out {held_out}.\n"
         )
         click.echo(evaluation_tables(rows))
+        if "density" in forecasters:
+            click.echo(
+                "\ndensity is as it ships. If it was fitted to this cohort, use `density` instead."
+            )
     if figures:
         from models.figures import draw_routines
 
@@ -134,6 +146,35 @@ def obedience(people: int) -> None:
     from models.obedience import obedience_table
 
     click.echo(obedience_table(people))
+
+
+@main.command()
+@click.argument("events", type=FILE, nargs=-1, required=True)
+@click.option("--ablate", is_flag=True, help="Also leave out each idea in turn.")
+@click.option("--out", type=FILE, help="Instead, fit the net to all of them and write its weights.")
+@click.option("--steps", type=click.IntRange(1, 20_000), default=1000, show_default=True)
+@timezone_option
+@date_order_option
+def density(
+    events: tuple[Path, ...], ablate: bool, out: Path | None, steps: int, **options: Any
+) -> None:
+    """Score the density forecaster on each cohort, with its net fitted to the other cohorts."""
+    from models.density import Examples, fit_density, save, simulated_examples
+    from models.held_out import report
+
+    cohorts = {
+        path.stem: load_cohort(path, options | {"usual": None, "app_opens": None})
+        for path in events
+    }
+    if len(cohorts) < len(events):
+        raise InputError("two of the files have one name; rename one")
+    examples = {name: Examples.of(cohort) for name, cohort in cohorts.items()}
+    if out:
+        return save(
+            fit_density([*examples.values(), *simulated_examples()], steps=steps), cohorts, out
+        )
+    for part in report(cohorts, examples, simulated_examples(), steps, ablate=ablate):
+        click.echo(f"{part}\n")
 
 
 @main.command()

@@ -10,15 +10,17 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
 from river.linear_model import BayesianLinearRegression
 
-from edge_agent import Agent
+from edge_agent import Agent, Brushing, Config
 from edge_agent.files.table import write_table
 from edge_agent.forecast.bundle import default_bundle
-from edge_agent.routine.windows import locate, wall_time
+from edge_agent.routine.windows import instant, locate, wall_time
+from edge_agent.settings import BEST
 from models.forecasts import forecasts
 from models.synthetic import STEADY, TRIAL_LIKE, synthetic_cohort
 from models.tables import table
@@ -97,6 +99,14 @@ def _person(home: Path, days: int) -> Iterator[tuple[str, float]]:
             "`tick`, after a brushing added at the start",
             _best_of(1, lambda: agent.tick(tomorrow)),
         )
+    with Agent(Config("UTC", "07:30", "22:00", **BEST)) as agent:
+        agent.add_brushings(Brushing(time.replace(tzinfo=UTC)) for time in times)
+        agent.tick(now)
+        seconds = []
+        for window in range(first + 2 * days + 2, first + 2 * days + 58):
+            agent.add_brushing(instant(window - 1, 5, UTC))
+            seconds.append(_best_of(1, partial(agent.tick, instant(window, 0, UTC))))
+        yield "A decision with `--best`, in memory: median of 56", median(seconds)
 
 
 def _best_of(repeats: int, work: Callable[[], object], calls: int = 1) -> float:

@@ -8,6 +8,8 @@ import numpy as np
 
 from edge_agent.arrays import Array
 from edge_agent.config import Config
+from edge_agent.decide.planner import Planner
+from edge_agent.decide.rehearsal import Reminders, rehearse
 from edge_agent.errors import InputError
 from edge_agent.routine.features import Past, Slot
 from edge_agent.routine.history import History
@@ -75,6 +77,9 @@ class Cohort(NamedTuple):
 
     def slot(self, step: int) -> Slot:
         return Slot(self.windows[:, step], self.usual[:, step], np.array(step // 2))
+
+    def rehearse(self, planner: Planner) -> Reminders:
+        return rehearse(planner, map(self.slot, range(self.windows.shape[1])), self.first)
 
     def features(self) -> Array:
         """People by windows by features. With no brushing, one not known as a gap is missed."""

@@ -11,16 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_agent.arrays import Array
-from edge_agent.decide.planner import inside_window
+from edge_agent.decide.planner import Planner, inside_window
+from edge_agent.decide.rehearsal import Reminders
 from edge_agent.decide.timing import Timing
 from edge_agent.errors import InputError
 from edge_agent.forecast.base import Forecast, Forecaster
+from edge_agent.forecast.density import shipped_density
 from edge_agent.forecast.inputs import Terms
 from edge_agent.forecast.regression import Regression
 from edge_agent.forecast.tree import Tree
 from edge_agent.routine.coverage import FEWEST_SCORED, scored_windows
 from models.cohort import Cohort
-from models.forecasts import forecasts
+from models.forecasts import Recorded, forecasts
 from models.priors import PRIORS, select_terms
 from models.progress import progress
 from models.tuning import best_alpha, best_offset
@@ -55,13 +57,14 @@ class Recipe:
             from models.network import train_network
 
             fitted["nn"] = train_network(features, hours, self.seed, self.search).forecaster
-        return {name: fitted[name] for name in self.forecasters}
+        return {name: fitted[name] for name in self.forecasters if name in fitted}
 
 
 class Method(NamedTuple):
     forecaster: str | None  # None for the two fixed timings
     timing: str
     tolerance_h: int
+    follow_up: bool = False
 
 
 class Evaluation(NamedTuple):
@@ -73,13 +76,18 @@ class Evaluation(NamedTuple):
 
     def timing(self, method: Method, people: Any = slice(None)) -> Timing:
         parameter = self.parameters[method][people]
-        return Timing(method.timing, method.tolerance_h, offset_h=parameter, alpha=parameter)
+        budget = 1 if method.follow_up else None
+        return Timing(method.timing, method.tolerance_h, parameter, parameter, budget)
 
-    def planned(self, method: Method, cohort: Cohort) -> Array:
+    def reminders(self, method: Method, cohort: Cohort) -> Reminders:
+        """By the bare rule, with none of the agent's guards against chasing."""
         fixed = Forecast(cohort.usual, np.ones_like(cohort.usual))
-        expected, sd = self.forecasts[method.forecaster] if method.forecaster else fixed
-        lead = self.timing(method, np.s_[:, None]).lead(np.empty(0), sd)
-        return inside_window(expected - lead)
+        made = self.forecasts[method.forecaster] if method.forecaster else fixed
+        if method.timing == "best-window":
+            return cohort.rehearse(Planner(Recorded(made), self.timing(method), as_published=True))
+        lead = self.timing(method, np.s_[:, None]).lead(np.empty(0), made.sd)
+        planned = inside_window(made.mean - lead)[..., None]
+        return Reminders(planned, np.where(cohort.first[..., None] <= planned, np.nan, planned))
 
 
 def scorable(cohort: Cohort) -> Cohort:
@@ -103,16 +111,18 @@ def evaluate(cohort: Cohort, recipe: Recipe) -> Evaluation:
     features, hours = cohort.features(), cohort.first
     folds = np.arange(cohort.people) % fold_count(cohort.people, recipe)
     made = {name: Forecast(*np.empty((2, *hours.shape))) for name in recipe.forecasters}
+    if "density" in made:  # it is taken as it ships, and needs no fold
+        made["density"] = forecasts(shipped_density(), features, hours)
     parameters: dict[Method, Array] = defaultdict(lambda: np.zeros(cohort.people))
     models = []
     for fold in progress(range(folds.max() + 1), "Folds"):
         others = folds != fold
         models.append(recipe.fit(features[others], hours[others]))
-        of_others = {}
+        in_fold = dict(made)
         for name, forecaster in models[-1].items():
-            mean, sd = forecasts(forecaster, features, hours)
+            mean, sd, _ = in_fold[name] = forecasts(forecaster, features, hours)
             made[name].mean[~others], made[name].sd[~others] = mean[~others], sd[~others]
-            of_others[name] = Forecast(mean[others], sd[others])
+        of_others = {name: Forecast(it.mean[others], it.sd[others]) for name, it in in_fold.items()}
         for method, parameter in _tune(cohort.only(others), of_others):
             parameters[method][~others] = parameter
     return Evaluation([models[fold] for fold in folds], made, dict(parameters))
@@ -123,6 +133,8 @@ def _tune(cohort: Cohort, made: dict[str, Forecast]) -> Iterator[tuple[Method, f
     for hours in TOLERANCES_H:
         yield Method(None, "usual", hours), 0
         yield Method(None, "usual-offset", hours), best_offset(brushings, cohort.usual, hours)
-        for name, (mean, sd) in made.items():
+        for name, (mean, sd, _) in made.items():
             yield Method(name, "mean-offset", hours), best_offset(brushings, mean, hours)
             yield Method(name, "mean-sigma", hours), best_alpha(brushings, mean, sd, hours)
+            yield Method(name, "best-window", hours), 0
+            yield Method(name, "best-window", hours, follow_up=True), 0

@@ -14,7 +14,7 @@ from models.progress import progress
 
 def draw_routines(cohort: Cohort, evaluation: Evaluation, method: Method, folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    planned = evaluation.planned(method, cohort)
+    planned = evaluation.reminders(method, cohort).planned[..., 0]
     for person, name in enumerate(progress(cohort.names, "Drawing")):
         figure = Figure(figsize=(9, 5.5))
         for part, axes in enumerate(figure.subplots(2, sharex=True)):

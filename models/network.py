@@ -77,7 +77,7 @@ def train_network(features: Array, hours: Array, seed: int, search: bool = False
             trained = pretrain(features[~held_back], hours[~held_back], candidate, seed)
             for head in ONLINE_GRID:
                 forecaster = trained.learning(head).forecaster
-                means, _ = forecasts(forecaster, features[held_back], hours[held_back])
+                means, _, _ = forecasts(forecaster, features[held_back], hours[held_back])
                 errors[candidate, head] = np.nanmean((means - hours[held_back]) ** 2)
         pretraining, online = min(errors, key=errors.__getitem__)
     return pretrain(features, hours, pretraining, seed).learning(online)

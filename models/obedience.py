@@ -14,6 +14,7 @@ from edge_agent.decide.planner import Planner
 from edge_agent.decide.timing import Timing
 from edge_agent.forecast.bundle import default_bundle
 from edge_agent.forecast.choose import assemble
+from edge_agent.forecast.density import shipped_density
 from edge_agent.forecast.runtime import onnx_runtime
 from edge_agent.routine.features import Slot
 from edge_agent.routine.windows import is_evening, locate, wall_time
@@ -56,15 +57,21 @@ def simulate_evenings(
         plan = planner.plan(memory, expectation)
         routine = usual + shift_h * (is_evening(window) and step // 2 >= SHIFT_DAY)
         own = routine + rng.normal(0, 0.5, people)
+        brushed, count = own, np.zeros(people)
+        for reminder in (plan.hour, plan.follow_up):
+            reaches = reminder < brushed
+            obeys = rng.random(people) < answers
+            answer = np.fmin(brushed, reminder + rng.uniform(*delay_min, people) / 60)
+            answered = reaches & ~plan.withheld & is_evening(window) & obeys
+            brushed, count = np.where(answered, answer, brushed), count + reaches
         due = plan.hour < own
-        answered = due & ~plan.withheld & is_evening(window) & (rng.random(people) < answers)
-        answer = np.minimum(own, plan.hour + rng.uniform(*delay_min, people) / 60)
         seen = Seen(
-            np.where(answered, answer, own),
+            brushed,
             np.zeros(people, bool),
             np.where(due, plan.hour, np.nan),
             due & plan.withheld,
             np.zeros(people, bool),
+            count,
         )
         memory = planner.learn(memory, expectation, seen)
         if is_evening(window):
@@ -79,6 +86,9 @@ def obedience_table(people: int) -> str:
         name: Planner(assemble(bundle, name, onnx_runtime)[0].forecasters[name], timing)
         for name in FORECASTERS
     }
+    best = replace(timing, strategy="best-window")
+    planners["density, best-window"] = Planner(planners.pop("density").forecaster, best)
+    planners["The same, with follow-ups"] = Planner(shipped_density(), replace(best, budget=1))
     paper = Planner(bundle.regression, replace(timing, alpha=0.8), as_published=True)
     quick, slow = (2, 15), (25, 45)
     cases = [
@@ -86,6 +96,7 @@ def obedience_table(people: int) -> str:
         *(("blr", planners["blr"], share, quick) for share in (0, 0.5)),
         *((name, planner, 1, quick) for name, planner in planners.items()),
         ("blr", planners["blr"], 1, slow),
+        ("density, best-window", planners["density, best-window"], 1, slow),
     ]
     rows = []
     for name, planner, answers, delay in progress(cases, "Simulating"):

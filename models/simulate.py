@@ -13,9 +13,11 @@ import numpy as np
 from edge_agent.arrays import Array
 from edge_agent.decide.influence import Seen
 from edge_agent.decide.planner import Planner
+from edge_agent.decide.rehearsal import Reminders
+from edge_agent.forecast.density import shipped_density
 from edge_agent.forecast.inputs import Scaler
 from edge_agent.forecast.regression import Belief, Regression
-from edge_agent.routine.coverage import is_covered, percent_of, scored_windows
+from edge_agent.routine.coverage import percent_of, scored_windows
 from edge_agent.routine.features import Past
 from models.cohort import Cohort
 from models.evaluate import Evaluation, Method, Recipe, evaluate
@@ -46,6 +48,7 @@ class Scenario(NamedTuple):
 
 class Outcome(NamedTuple):
     coverage: Array  # each person's, averaged over the runs
+    sent: float  # in each window
     statistics: dict[str, Array]  # runs by people
 
 
@@ -71,6 +74,7 @@ def simulate(
                 "variant": variant,
                 **method._asdict(),
                 **compare(outcome.coverage, baseline),
+                "sent": outcome.sent,
                 "statistics": summarise(outcome.statistics),
             }
 
@@ -88,41 +92,49 @@ def run_scenario(world: World, scenario: Scenario) -> Outcome:
     # Every scenario meets the same random numbers, which sharpens the comparisons.
     rng = np.random.default_rng(world.seed)
     at_once = max(_PEOPLE_AT_ONCE // world.cohort.people, 1)
-    coverages, statistics = [], []
+    coverages, counts, statistics = [], [], []
     for done in range(0, world.runs, at_once):
-        brushed, planned = _live(world, scenario, min(at_once, world.runs - done), rng)
-        covered = is_covered(brushed[..., None], planned, scenario.method.tolerance_h)
+        brushed, reminders = _live(world, scenario, min(at_once, world.runs - done), rng)
+        _, _, tolerance_h, follow_up = scenario.method
+        covered = reminders.cover(brushed[..., None], tolerance_h, sent_only=follow_up)
+        counts.append(reminders.sent_count[:, world.cohort.enrolled].mean(1))
         coverages.append(percent_of(covered, scored_windows(brushed[..., None])))
         statistics.append(brushing_statistics(brushed, world.cohort.enrolled))
     return Outcome(
         np.ma.masked_invalid(np.concatenate(coverages)).mean(0).filled(np.nan),
+        float(np.concatenate(counts).mean()),
         {name: np.concatenate([each[name] for each in statistics]) for name in statistics[0]},
     )
 
 
 def _live(
     world: World, scenario: Scenario, runs: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Brushing and planned hours: runs by people by windows."""
+) -> tuple[Array, Reminders]:
+    """Runs by people by windows. A reminder counts as sent whether or not the coin delivers it."""
     cohort, planner, batch = world.cohort, scenario.planner, (runs, world.cohort.people)
     memory, past, never = planner.start(batch), Past.empty(batch), np.zeros(batch, bool)
     target, tolerance_h = VARIANTS[scenario.variant], scenario.method.tolerance_h
-    brushed, planned = np.empty((2, *batch, cohort.windows.shape[1]))
-    for step in range(cohort.windows.shape[1]):
+    steps, most = cohort.windows.shape[1], 1 + scenario.method.follow_up
+    brushed, (planned, sent) = np.empty((*batch, steps)), np.empty((2, most, *batch, steps))
+    for step in range(steps):
         slot = cohort.slot(step)
         expectation = planner.expect(memory, slot)
         plan = planner.plan(memory, expectation)
-        reminder = np.where(rng.random(batch) < DELIVERY, plan.hour, np.nan)
+        hours = np.stack([plan.hour, plan.follow_up][:most])
+        delivered = np.where(rng.random(batch) < DELIVERY, hours, np.nan)
         # The agent's own features leave out answers to reminders; the person's history does not.
         features = expectation.features if planner.as_published else past.features(slot)
-        hour = world.survival.sample(step % 2, features, reminder, tolerance_h, target, rng)
+        hour = world.survival.sample(step % 2, features, list(delivered), tolerance_h, target, rng)
         opened = rng.random(batch) < world.survival.app_share
-        sent = np.where(hour <= reminder, np.nan, reminder)
-        memory = planner.learn(memory, expectation, Seen(hour, np.isnan(hour), sent, never, opened))
+        due = np.where(hour <= hours, np.nan, hours)
+        first = np.where(hour <= delivered[0], np.nan, delivered[0])
+        seen = Seen(hour, np.isnan(hour), first, never, opened, (~np.isnan(due)).sum(0))
+        memory = planner.learn(memory, expectation, seen)
         if not planner.as_published:
             past = past.after(hour, np.isnan(hour), opened)
-        brushed[..., step], planned[..., step] = hour, plan.hour
-    return np.where(cohort.enrolled, brushed, np.nan), planned
+        brushed[..., step], planned[..., step], sent[..., step] = hour, hours, due
+    reminders = Reminders(np.moveaxis(planned, 0, -1), np.moveaxis(sent, 0, -1))
+    return np.where(cohort.enrolled, brushed, np.nan), reminders
 
 
 def _planners(evaluation: Evaluation) -> Iterator[tuple[Method, Planner]]:
@@ -134,7 +146,11 @@ def _planners(evaluation: Evaluation) -> Iterator[tuple[Method, Planner]]:
         Belief(*map(np.array, zip(*(each.prior for each in own), strict=True))),
     )
     for method in evaluation.parameters:
-        yield method, Planner(regression, evaluation.timing(method), as_published=True)
+        if method.timing == "best-window":  # as the device runs it
+            planner = Planner(shipped_density(), evaluation.timing(method))
+            yield method._replace(forecaster="density"), planner
+        else:
+            yield method, Planner(regression, evaluation.timing(method), as_published=True)
         if method.timing == "mean-sigma":
             offsets = evaluation.timing(method._replace(timing="mean-offset"))
             personal = replace(offsets, strategy="mean-sigma", alpha=None)

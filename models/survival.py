@@ -4,6 +4,7 @@ It is a Cox model with a baseline for mornings and one for evenings.
 """
 
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -34,26 +35,32 @@ class Survival(NamedTuple):
         self,
         evening: int,
         features: Array,
-        reminder: Array,
+        reminders: Sequence[Array],
         tolerance_h: float,
         target: float,
         rng: np.random.Generator,
     ) -> Array:
         """One window's brushing hours, NaN where censored. The last batch axis is people.
 
-        After a reminder (NaN for none), someone who has not brushed does so within the tolerance
+        After each reminder (NaN for none), someone who has not brushed does so within the tolerance
         with probability `target`, or their own if that is higher. The hazard elsewhere is kept.
         """
         risk = np.exp(((features[..., _COLUMNS] - self.centre[:, evening]) * self.weights).sum(-1))
         hazard = _Hazard(self.baseline[:, evening])
-        natural, moves, place = rng.random((3, *risk.shape))
-        reached = -np.log1p(-natural) / risk
-        if target:
-            start = np.nan_to_num(reminder)
-            before, after = hazard.at(start), hazard.at(np.minimum(start + tolerance_h, WINDOW_H))
-            own = -np.expm1((before - after) * risk)
-            drawn = ~np.isnan(reminder) & (reached > after) & (moves * (1 - own) < target - own)
-            reached = np.where(drawn, before - np.log1p(-place * own) / risk, reached)
+        reached = -np.log1p(-rng.random(risk.shape)) / risk
+        # Two draws of each, used or not, so that every scenario meets the same random numbers.
+        for reminder, (moves, place) in zip(
+            reminders, rng.random((2, 2, *risk.shape)), strict=False
+        ):
+            if target:
+                start = np.nan_to_num(reminder)
+                before, after = (
+                    hazard.at(start),
+                    hazard.at(np.minimum(start + tolerance_h, WINDOW_H)),
+                )
+                own = -np.expm1((before - after) * risk)
+                drawn = ~np.isnan(reminder) & (reached > after) & (moves * (1 - own) < target - own)
+                reached = np.where(drawn, before - np.log1p(-place * own) / risk, reached)
         return hazard.hour_of(reached)
 
 

@@ -7,11 +7,13 @@ from tabulate import tabulate
 
 from models import published
 from models.fidelity import STATISTICS
+from models.leads import PRECEDING
 from models.scores import INTERVALS
 from models.simulate import VARIANTS
 
 Row: TypeAlias = dict[str, Any]
 _STAR = "* differs from the usual time (paired Wilcoxon, p < 0.05)"
+_SENT_ONLY = "With follow-ups, only reminders that were sent count"
 
 
 def table(rows: Sequence[Sequence[object]], headers: Sequence[str]) -> str:
@@ -23,10 +25,24 @@ def evaluation_tables(rows: list[Row]) -> str:
     intervals = [
         [name, *(f"{share:.1f}" for share in each.values())] for name, each in held.items()
     ]
+    leads = {
+        _name(row).replace("best-window", "quantile"): row["leads"].values()
+        for row in rows
+        if row["leads"] and not row["follow_up"]
+    }
+    lead_rows = [
+        [name, *("" if it is None else f"{it:.2f}" for it in each)] for name, each in leads.items()
+    ]
     return "\n\n".join(
         [
-            f"Coverage, %: mean ± SD over people. {_STAR}",
+            f"Coverage, %: mean ± SD over people. {_STAR}. {_SENT_ONLY}",
             _by_tolerance(rows, _coverage),
+            "Its 95% bootstrap interval over people",
+            _by_tolerance(rows, lambda row: "{:.1f} to {:.1f}".format(*row["interval"])),
+            "Reminders sent in each window",
+            _by_tolerance(rows, lambda row: f"{row['sent']:.2f}"),
+            "Mean lead in hours that it takes for this share of reminders to precede the brushing",
+            table(lead_rows, ["", *(f"{share}%" for share in PRECEDING)]),
             "Prompts after the window's first brushing, %: mean ± SD over people",
             _by_tolerance(rows, lambda row: f"{row['late']:.1f} ± {row['late_sd']:.1f}"),
             "Hours from the prompt to the first brushing, where the prompt came first",
@@ -34,7 +50,10 @@ def evaluation_tables(rows: list[Row]) -> str:
                 rows, lambda row: "" if row["wait_h"] is None else f"{row['wait_h']:.1f}"
             ),
             "The offset in hours, or alpha, as chosen on other people",
-            _by_tolerance(rows, lambda row: f"{row['parameter']:.2f}"),
+            _by_tolerance(
+                [it for it in rows if it["timing"] != "best-window"],
+                lambda row: f"{row['parameter']:.2f}",
+            ),
             "First brushings inside the forecast's central intervals, %",
             table(intervals, ["Forecaster", *(f"{level}%" for level in INTERVALS)]),
         ]
@@ -73,6 +92,12 @@ def simulation_tables(rows: list[Row], observed: Row, beside_paper: bool) -> str
     return "\n\n".join([*parts, title, table(fidelity, ["", *columns])])
 
 
+def _name(row: Row) -> str:
+    return " ".join(
+        filter(None, (row["forecaster"], row["timing"], row["follow_up"] and "follow-up"))
+    )
+
+
 def _coverage(row: Row) -> str:
     star = "*" if row["p_value"] is not None and row["p_value"] < 0.05 else ""
     return f"{row['coverage']:.1f} ± {row['sd']:.1f}{star}"
@@ -81,7 +106,7 @@ def _coverage(row: Row) -> str:
 def _by_tolerance(rows: list[Row], cell: Callable[[Row], str]) -> str:
     lines: dict[str, list[str]] = {}
     for row in rows:
-        name = " ".join(filter(None, (row["forecaster"], row["timing"])))
+        name = _name(row)
         lines.setdefault(name, [name]).append(cell(row))
     tolerances = dict.fromkeys(f"{row['tolerance_h']} h" for row in rows)
     return table(list(lines.values()), ["", *tolerances])

@@ -49,7 +49,7 @@ def train(cohort: Cohort, recipe: Recipe, trained_on: str) -> Fit:
     features, hours, brushings = cohort.features(), cohort.first, cohort.brushings
     regression = recipe.regression(features, hours)
     network = train_network(features, hours, recipe.seed, recipe.search)
-    mean, sd = forecasts(regression, features, hours)
+    mean, sd, _ = forecasts(regression, features, hours)
     usual_h, mean_h = (
         np.array([best_offset(brushings, expected, each) for each in _OFFSET_TOLERANCES_H])
         for expected in (cohort.usual, mean)

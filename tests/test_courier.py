@@ -14,26 +14,7 @@ from edge_agent.notify.courier import Courier
 from edge_agent.routine.windows import locate
 from tests.helpers import config, local, run_until, set_up_due, until, wait_until
 from tests.rig.servers import fetch
-
-
-class Day:
-    """Each step has a new courier, as after a restart."""
-
-    def __init__(self, **settings):
-        self.agent = Agent(config(timing="usual-offset", offset_h=1, **settings))
-
-    def at(self, clock):
-        async def step():
-            courier = Courier(self.agent, lambda: now)
-            for reminder in self.agent.tick(now):
-                courier.post(reminder)
-            courier.advance()
-            await asyncio.gather(*courier.under_way.values())
-
-        now = local(f"2025-03-{clock}")
-        asyncio.run(step())
-        with self.agent.reading() as log:
-            return {each.channel: each.status for each in log.deliveries.latest()}
+from tests.rig.study import Day
 
 
 def test_a_notifier_that_cannot_be_silent_waits_for_the_usual_time(stand_in):

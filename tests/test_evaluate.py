@@ -1,3 +1,4 @@
+from collections import defaultdict
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -67,7 +68,7 @@ def test_the_workshop_forecasts_as_the_agent_does():
             agent.tick(start)
         logged = [decision.inputs["forecasts"] for decision in agent.decisions()]
         for name, forecaster in agent._learner._panel.forecasters.items():
-            mean, _ = forecasts(forecaster, cohort.features(), cohort.first)
+            mean, *_ = forecasts(forecaster, cohort.features(), cohort.first)
             np.testing.assert_allclose([each[name]["mean"] for each in logged], mean[0], atol=1e-6)
 
 
@@ -112,8 +113,18 @@ def test_the_test_is_paired():
 
 def test_evaluate_prints_every_method_and_draws_each_person(workshop, cli, events, tmp_path):
     rows = workshop.json("evaluate", events, "--figures", tmp_path / "figures")
-    methods = {(row["forecaster"], row["timing"], row["tolerance_h"]): row for row in rows}
-    assert len(rows) == len(methods) == (2 + 3 * 2) * 5
+    methods = {
+        (row["forecaster"], row["timing"], row["tolerance_h"]): row
+        for row in rows
+        if not row["follow_up"]
+    }
+    assert (len(rows), len(methods)) == ((2 + 4 * 4) * 5, (2 + 4 * 3) * 5)
+    assert all(
+        row["sent"] <= 1 and row["interval"][0] <= row["coverage"] <= row["interval"][1]
+        for row in rows
+    )
+    leads = methods["density", "best-window", 1]["leads"]
+    assert 0 < leads["70"] < leads["90"]
     replayed = cli.json("replay", events, "--timing", "usual", "--tolerance", 3)
     usual = methods[None, "usual", 3]
     assert (usual["coverage"], usual["sd"]) == pytest.approx((replayed["coverage"], replayed["sd"]))
@@ -148,7 +159,7 @@ def test_mistakes_get_one_line(workshop, events):
 
 
 def test_on_real_habits_it_lands_within_two_points_of_the_reference():
-    results = {method: [] for method in REFERENCE}
+    results = defaultdict(list)
     for path in real_data("habits").glob("*.csv"):
         cohort = scorable(Cohort.recorded(read_cohort(path)))
         for row in evaluation_rows(cohort, evaluate(cohort, Recipe())):

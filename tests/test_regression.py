@@ -39,7 +39,7 @@ def test_ten_years_of_updates_equal_the_batch_formulas():
     mu, sigma, alpha, beta = expected = batch_posterior(rows, y)
     assert_equal(state, expected)
     x = np.r_[REGRESSION.scaler(rows[0]), 1]
-    mean, sd = REGRESSION.predict(state, rows[0])
+    mean, sd, _ = REGRESSION.predict(state, rows[0])
     assert (mean, sd**2) == pytest.approx((x @ mu, beta / (alpha - 1) * (1 + x @ sigma @ x)))
 
 

@@ -48,7 +48,10 @@ def test_a_plan_never_depends_on_anything_after_its_window_starts(seed, step, ti
     other += [t for t in routine(seed + 1) if locate(t)[0] >= cut]
     ours, theirs = replay(times, timing=timing), replay(other, timing=timing)
     through_cut = cut - ours.history.first_window + 1
-    assert ours.planned[:through_cut].tolist() == theirs.planned[:through_cut].tolist()
+    assert (
+        ours.reminders.planned[:through_cut, 0].tolist()
+        == theirs.reminders.planned[:through_cut, 0].tolist()
+    )
 
 
 def test_utc_times_need_a_zone(cli, tmp_path):

@@ -100,6 +100,7 @@ def test_a_correction_outlasts_later_reports_and_moves_the_window(agent, cli):
 
 def test_after_a_deletion_the_model_is_as_if_it_had_never_been(agent):
     with Agent(agent.config) as without:
+        agent.forget(MINE)  # which would salt its draws
         for day in range(1, 20):
             for each in (agent, without):
                 each.add_brushing(at(day * 86400))

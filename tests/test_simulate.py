@@ -21,7 +21,7 @@ def survival():
 def evenings(survival, reminder=np.nan, target=0):
     features = np.broadcast_to(COHORT.features()[:, 61], (DRAWS, COHORT.people, len(FEATURES)))
     reminders = np.full(features.shape[:2], reminder)
-    return survival.sample(1, features, reminders, 1, target, np.random.default_rng(0))
+    return survival.sample(1, features, [reminders], 1, target, np.random.default_rng(0))
 
 
 def test_the_synthetic_cohort_is_calibrated_to_the_papers_tables():
@@ -80,7 +80,7 @@ def test_stronger_effects_raise_coverage_and_a_seed_repeats_on_any_cores(worksho
     command = "simulate", events, "--runs", 20, "--tolerances", "1"
     rows = workshop.json(*command, "--jobs", 1)
     assert rows == workshop.json(*command, "--jobs", 2)
-    assert len(rows) == 3 * 5
+    assert len(rows) == 3 * 7
     none, moderate, strong = (row for row in rows if row["timing"] == "usual-offset")
     assert none["coverage"] < moderate["coverage"] < strong["coverage"]
     # Half of the reminders are delivered, and a strong one leaves no window censored.

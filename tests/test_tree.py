@@ -31,7 +31,7 @@ def rivers(features, hours):
 
 
 def assert_grows_as_rivers(features, hours):
-    ours, leaves = np.array(forecasts(Tree(Terms(), 2), features, hours)), []
+    ours, leaves = np.array(forecasts(Tree(Terms(), 2), features, hours)[:2]), []
     for person in range(len(hours)):
         theirs, count = rivers(features[person], hours[person])
         known = ~np.isnan(theirs[0])

@@ -10,7 +10,7 @@ from edge_agent.cli.common import named_person, open_agent, person_option
 from edge_agent.config import REQUIRED
 from edge_agent.errors import ConfigError
 from edge_agent.home import Home
-from edge_agent.settings import FORECASTERS, TIMINGS, check_setting
+from edge_agent.settings import BEST, FORECASTERS, TIMINGS, check_setting
 
 _QUESTIONS = {
     "timezone": "Time zone, such as Europe/London",
@@ -29,18 +29,21 @@ _TRIAL_PROBABILITY = 0.5
 @click.option("--tolerance", "tolerance_h", metavar="H", help="How early a reminder still counts.")
 @click.option("--forecaster", metavar="|".join(FORECASTERS))
 @click.option("--timing", metavar="|".join(TIMINGS))
+@click.option("--follow-up/--no-follow-up", default=None, help="Send a second reminder if needed.")
+@click.option("--best", is_flag=True, help="Better timed: density, best-window and follow-ups.")
 @click.option("--notify-command", metavar="COMMAND", help="Run this for each reminder.")
 @click.option("--trial/--no-trial", default=None, help="Send each reminder with probability 0.5.")
 @click.option("--name", help="What reminders call them. It renames a person who has one.")
 @person_option
 @click.pass_obj
-def init(device: Home, /, trial: bool | None, **options: Any) -> None:
+def init(device: Home, /, trial: bool | None, best: bool, **options: Any) -> None:
     """Set a person up, or change their settings. The log is kept.
 
     `--person NAME` adds another person to the device.
     """
     home = device.person(named_person(), may_be_new=True)
-    changes = {name: value for name, value in options.items() if value is not None}
+    changes: dict[str, Any] = dict(BEST) if best else {}
+    changes |= {name: value for name, value in options.items() if value is not None}
     if trial is not None:
         changes["probability"] = _TRIAL_PROBABILITY if trial else 1
     if named_person() and not home.config_path.exists():

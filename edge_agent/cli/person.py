@@ -47,6 +47,7 @@ def status(person: Home, as_json: bool) -> None:
                 "next_reminder": reminder.at,
                 "window": part_of_day(reminder.window),
                 "silent": reminder.silent,
+                "follow_up": reminder.follow_up,
                 "probability": upcoming.probability,
                 "provisional": upcoming.provisional,
                 "reason": upcoming.decision.reason,
@@ -69,6 +70,7 @@ def status(person: Home, as_json: bool) -> None:
         click.echo("Reminders are held until the clock is set; see `edge-agent doctor`.")
     notes = [
         part_of_day(reminder.window),
+        "follow-up" if reminder.follow_up else None,
         "silent" if reminder.silent else None,
         f"sent with probability {upcoming.probability:g}" if upcoming.probability < 1 else None,
         "may still move" if upcoming.provisional else None,

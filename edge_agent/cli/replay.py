@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 @click.option("--tolerance", "tolerance_h", default=Config.tolerance_h, show_default=True)
 @click.option("--forecaster", metavar="|".join(FORECASTERS), default=Config.forecaster)
 @click.option("--timing", metavar="|".join(TIMINGS), default=Config.timing)
+@click.option("--follow-up", is_flag=True, help="Plan a second reminder too, within the budget.")
+@click.option("--budget", "reminder_budget", type=float, help="Reminders a window. Default: 1.")
 @click.option("--alpha", type=float, help="Fix alpha, for mean-sigma.")
 @click.option("--offset", "offset_h", type=float, help="Fix the offset in hours, for the others.")
 @click.option("--bundle", metavar="DIR", help="Use this bundle, not the shipped one.")
@@ -67,10 +69,11 @@ def replay(
 
 def _plan(replays: Mapping[str, "Replay"]) -> Iterator[list[object]]:
     for name, person in replays.items():
-        rows = zip(person.planned.tolist(), person.sent.tolist(), strict=True)
-        for window, (hour, sent) in enumerate(rows, start=person.history.first_window):
-            times = wall_time(window), wall_time(window, hour)
-            yield [name, *(time.isoformat() for time in times), int(sent)]
+        rows = zip(*(hours.tolist() for hours in person.reminders), strict=True)
+        for window, (planned, sent) in enumerate(rows, start=person.history.first_window):
+            for hour in (hour for hour in planned if not math.isnan(hour)):
+                times = wall_time(window), wall_time(window, hour)
+                yield [name, *(time.isoformat() for time in times), int(hour in sent)]
 
 
 def _summary(replays: Mapping[str, "Replay"]) -> dict[str, Any]:
@@ -82,8 +85,8 @@ def _summary(replays: Mapping[str, "Replay"]) -> dict[str, Any]:
         "sd": stdev(scores) if len(scores) > 1 else None,
         "people": len(replays),
         "people_scored": len(scores),
-        "windows": sum(len(person.sent) for person in replays.values()),
-        "sent": sum(int(person.sent.sum()) for person in replays.values()),
+        "windows": sum(len(person.reminders.sent) for person in replays.values()),
+        "sent": sum(int(person.reminders.sent_count.sum()) for person in replays.values()),
     }
 
 
@@ -95,10 +98,11 @@ def _print(summary: Mapping[str, Any]) -> None:
         f"{count(summary['sent'], 'reminder')} sent in {count(summary['windows'], 'window')}."
     )
     if summary["coverage"] is not None:
+        counted = " by reminders really sent" if summary["follow_up"] else ""
         spread = "" if summary["sd"] is None else f" (SD {summary['sd']:.1f})"
         click.echo(
-            f"Coverage within {summary['tolerance_h']:g} h: {summary['coverage']:.1f}%{spread}, "
-            f"the mean of {count(summary['people_scored'], 'participant')}."
+            f"Coverage within {summary['tolerance_h']:g} h: {summary['coverage']:.1f}%{spread}"
+            f"{counted}, the mean of {count(summary['people_scored'], 'participant')}."
         )
     if unscored := summary["people"] - summary["people_scored"]:
         click.echo(

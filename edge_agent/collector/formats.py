@@ -58,6 +58,8 @@ class Decision(_Closed):
     treatment: bool
     reason: Word
     result: Word | None = None
+    follow_up_h: Hours | None = None
+    follow_up_result: Word | None = None
     model: Word
     deliveries: Annotated[dict[Word, Word], Field(max_length=50)] | None = None
 

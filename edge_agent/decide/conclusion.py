@@ -1,6 +1,5 @@
 """A decision as a function of its logged inputs: used to make it, and again to audit it."""
 
-import math
 import random
 from collections.abc import Iterator
 from datetime import datetime
@@ -8,8 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edge_agent.arrays import Array
 from edge_agent.decide.decision import Decision, Reason, Result
-from edge_agent.decide.planner import Grounds
+from edge_agent.decide.placement import Offer
+from edge_agent.decide.planner import MASS_DIGITS, Grounds
 from edge_agent.settings import FIXED_TIMINGS
 
 
@@ -33,7 +34,9 @@ def conclude(
         alpha * sd if inputs["timing"] == "mean-sigma" else lead,
         anchor,
         np.array(inputs["withholds"]),
-    ).plan(inputs["tolerance_h"])
+        np.array(inputs["mass"]) / 10**MASS_DIGITS if "mass" in inputs else None,
+        Offer(**inputs["offer"]) if "offer" in inputs else None,
+    ).plan(inputs["timing"], inputs["tolerance_h"])
     if not adapts:
         reason = Reason.USUAL_TIME
     elif np.isnan(mean):
@@ -45,7 +48,8 @@ def conclude(
     return Decision(
         window,
         now,
-        hour=round(float(plan.hour) * 60) / 60,
+        hour=_to_the_minute(plan.hour),
+        follow_up_hour=None if np.isnan(plan.follow_up) else _to_the_minute(plan.follow_up),
         probability=0.0 if reason is Reason.WITHHELD else inputs["probability"],
         draw=_draw(seed, window, inputs),
         reason=reason,
@@ -64,15 +68,21 @@ def differences(logged: Decision, seed: str) -> Iterator[Difference]:
         except (KeyError, TypeError, ValueError) as error:
             yield Difference(window, "inputs", "unusable", repr(error))
             return
-        again |= {"hour": made.hour, "probability": made.probability, "reason": made.reason}
+        again |= {
+            it: getattr(made, it) for it in ("hour", "follow_up_hour", "probability", "reason")
+        }
     if logged.result in (Result.SENT, Result.FAILED, Result.NOT_DRAWN):
         drawn = again["draw"] < again.get("probability", logged.probability)
         if drawn == (logged.result is Result.NOT_DRAWN):
             again["result"] = Result.SENT if drawn else Result.NOT_DRAWN
     for field, value in again.items():
         was = getattr(logged, field)
-        if not (math.isclose(was, value) if isinstance(value, float) else was == value):
+        if was != value:
             yield Difference(window, field, was, value)
+
+
+def _to_the_minute(hour: Array) -> float:
+    return round(float(hour) * 60) / 60
 
 
 def _draw(seed: str, window: int, inputs: dict[str, Any]) -> float:

@@ -39,6 +39,18 @@ class Decision:
     model_version: str
     inputs: dict[str, Any]
     result: Result | None = None  # None until its time has come
+    follow_up_hour: float | None = None
+    follow_up_result: Result | None = None
+
+    @property
+    def awaits_follow_up(self) -> bool:
+        """One only ever follows a reminder that was sent."""
+        planned = self.follow_up_hour is not None
+        return planned and self.result is Result.SENT and self.follow_up_result is None
+
+    @property
+    def is_settled(self) -> bool:
+        return self.result is not None and not self.awaits_follow_up
 
 
 @dataclass(frozen=True)
@@ -48,6 +60,7 @@ class Reminder:
     title: str
     message: str
     silent: bool
+    follow_up: bool = False
 
 
 @dataclass(frozen=True)

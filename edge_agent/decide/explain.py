@@ -1,10 +1,22 @@
 """A decision in a person's words, derived from what was logged with it."""
 
+import numpy as np
+
 from edge_agent.decide.decision import Decision, Reason
-from edge_agent.routine.windows import part_of_day, wall_time
+from edge_agent.forecast.base import share_before
+from edge_agent.routine.windows import WINDOW_H, part_of_day, wall_time
 
 
 def explain(decision: Decision) -> str:
+    if decision.follow_up_hour is None:
+        return _first(decision)
+    second = f"{wall_time(decision.window, decision.follow_up_hour):%H:%M}"
+    if decision.awaits_follow_up:
+        return f"The first reminder has gone out. This one follows at {second} unless you brush."
+    return f"{_first(decision)} A second follows at {second} if you have not brushed."
+
+
+def _first(decision: Decision) -> str:
     inputs, part = decision.inputs, part_of_day(decision.window)
     expected = f"{wall_time(decision.window, inputs['expected']):%H:%M}"
     lead = _before(inputs["expected"] - decision.hour)
@@ -18,6 +30,15 @@ def explain(decision: Decision) -> str:
     if decision.reason is Reason.USUAL_TIME:
         return f"Your stated {part} time is {expected}, and the reminder comes {lead} it."
     basis = "your recent brushings" if inputs["has_history"] else "your stated time"
+    if inputs["timing"] == "best-window":
+        hours = decision.hour, min(decision.hour + inputs["tolerance_h"], WINDOW_H)
+        start, stop = (f"{wall_time(decision.window, hour):%H:%M}" for hour in hours)
+        mass = np.array(inputs["mass"])
+        [chance] = np.diff(share_before(mass / mass.sum(), np.array(hours)))
+        return (
+            f"From {basis}, a brushing this {part} is {chance:.0%} likely to fall between "
+            f"{start} and {stop}."
+        )
     alpha = f" (alpha = {inputs['alpha']:.2f})" if inputs["timing"] == "mean-sigma" else ""
     return (
         f"From {basis}, you are expected to brush at about {expected}, give or take "

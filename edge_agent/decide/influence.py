@@ -12,6 +12,7 @@ import numpy as np
 from edge_agent.arrays import Array, Batch, push_known
 
 ANSWER_H = 20 / 60  # a brushing this soon after a reminder may be an answer to it
+ROOMY_H = 2  # the tolerance that the guards against chasing are set for
 _CHANCE_SHARE, _CERTAIN_SHARE = 0.2, 0.4  # of reminders followed that closely
 _WITHHOLD_SHARE = 0.6
 _WITHHOLD_AFTER = 5  # answers in a row
@@ -26,6 +27,7 @@ class Seen(NamedTuple):
     reminder_hour: Array  # when one was delivered, or when a withheld one was due
     withheld: Array
     app_opened: Array
+    reminders: Array = np.array(np.nan)  # how many count against the budget; NaN if none was due
 
 
 class Influence(NamedTuple):
@@ -50,7 +52,7 @@ class Influence(NamedTuple):
         """Where the person was last seen brushing with no reminder."""
         return usual + _median(self.unreminded)
 
-    def own_hour(self, seen: Seen, usual: Array) -> Array:
+    def own_hour(self, seen: Seen, usual: Array, tolerance_h: float) -> Array:
         """The hour to learn from: an answer is replaced by the person's own later time."""
         answered = _answered(seen)
         if not answered.any():
@@ -59,7 +61,9 @@ class Influence(NamedTuple):
         # mends itself, as the person then brushes before the reminder; erring early does not.
         last = np.sort(self.unanswered[..., -3:])
         own = usual + np.clip(_median(self.unanswered), last[..., 1], last[..., 2])
-        belief = np.interp(self.answer_share, [_CHANCE_SHARE, _CERTAIN_SHARE], [0, 1])
+        # A tighter tolerance puts reminders closer to the brushing, so more are followed by chance.
+        closeness = np.clip(ROOMY_H / tolerance_h, 1, 2)
+        belief = np.interp(self.answer_share / closeness, [_CHANCE_SHARE, _CERTAIN_SHARE], [0, 1])
         return seen.hour + answered * belief * np.maximum(own - seen.hour, 0)
 
     def after(self, seen: Seen, usual: Array, tolerance_h: float) -> "Influence":

@@ -11,10 +11,11 @@ STALE_AFTER = timedelta(minutes=30)
 _QUIET_FROM_H = 7  # 23:00, in the evening window
 
 
-def due_at(decision: Decision, config: Config) -> datetime:
+def due_at(decision: Decision, config: Config, *, follow_up: bool = False) -> datetime:
     """The planned wall-clock time in today's zone, kept inside the window when clocks spring on."""
     last_minute = instant(decision.window, WINDOW_H, config.zone) - timedelta(minutes=1)
-    return min(instant(decision.window, decision.hour, config.zone), last_minute)
+    hour = (follow_up and decision.follow_up_hour) or decision.hour
+    return min(instant(decision.window, hour, config.zone), last_minute)
 
 
 def result_at(
@@ -22,13 +23,14 @@ def result_at(
 ) -> Result:
     """What becomes of a reminder whose time has come."""
     window_is_over = locate(now.astimezone(config.zone))[0] != decision.window
+    follow_up = decision.awaits_follow_up
     if brushed:
         return Result.ALREADY_BRUSHED
-    if window_is_over or now - due_at(decision, config) > STALE_AFTER:
+    if window_is_over or now - due_at(decision, config, follow_up=follow_up) > STALE_AFTER:
         return Result.STALE
     if config.is_paused(decision.window):
         return Result.PAUSED
-    if reminded:
+    if reminded and not follow_up:
         return Result.ALREADY_REMINDED
     if decision.reason is Reason.WITHHELD:
         return Result.WITHHELD
@@ -36,12 +38,12 @@ def result_at(
 
 
 def reminder_for(
-    decision: Decision, config: Config, now: datetime, low_battery: int | None = None
+    decision: Decision, config: Config, now: datetime, low_battery: int | None, *, follow_up: bool
 ) -> Reminder:
-    window, due = decision.window, due_at(decision, config)
+    window, due = decision.window, due_at(decision, config, follow_up=follow_up)
     silent = audible_from(window, config, max(now, due)) > max(now, due)
-    title, message = message_for(window, config, low_battery)
-    return Reminder(window, due.astimezone(config.zone), title, message, silent)
+    title, message = message_for(window, config, low_battery, follow_up=follow_up)
+    return Reminder(window, due.astimezone(config.zone), title, message, silent, follow_up)
 
 
 def audible_from(window: int, config: Config, at: datetime) -> datetime:

@@ -28,6 +28,7 @@ class Timing:
     tolerance_h: float
     offset_h: Array | float
     alpha: Array | float | None = None
+    budget: float | None = None  # reminders a window, if there are to be follow-ups
 
     @classmethod
     def configured(cls, config: Config, offsets: Offsets) -> "Timing":
@@ -35,7 +36,8 @@ class Timing:
         offset = config.offset_h
         if offset is None or config.timing == "mean-sigma":
             offset = float(np.interp(config.tolerance_h, offsets.tolerance_h, table))
-        return cls(config.timing, config.tolerance_h, offset, config.alpha)
+        budget = config.reminder_budget if config.follow_up else None
+        return cls(config.timing, config.tolerance_h, offset, config.alpha, budget)
 
     @property
     def adapts(self) -> bool:
@@ -47,6 +49,8 @@ class Timing:
     def lead(self, scores: Array, sd: Array) -> Array:
         if self.strategy == "usual":
             return np.zeros_like(sd)
+        if self.strategy == "best-window":
+            return np.zeros_like(sd) + self.tolerance_h / 2  # nominal: the distribution decides
         if self.strategy != "mean-sigma":
             return np.zeros_like(sd) + self.offset_h
         if self.alpha is not None:

@@ -6,13 +6,15 @@ from edge_agent.config import Config
 from edge_agent.routine.windows import part_of_day
 
 
-def message_for(window: int, config: Config, low_battery: int | None) -> tuple[str, str]:
+def message_for(
+    window: int, config: Config, low_battery: int | None, *, follow_up: bool = False
+) -> tuple[str, str]:
     """The title and the message."""
     part = part_of_day(window)
     if own := getattr(config, f"{part}_messages"):
-        message = own[window // 2 % len(own)]
+        message = own[(window // 2 + follow_up) % len(own)]
     elif config.messages:
-        message = config.messages[window % len(config.messages)]
+        message = config.messages[(window + follow_up) % len(config.messages)]
     else:
         opening = "{name}, remember" if config.name else "Remember"
         message = f"{opening} to brush your teeth this {part}."

@@ -2,14 +2,35 @@
 
 from typing import NamedTuple, Protocol, TypeVar
 
+import numpy as np
+
 from edge_agent.arrays import Array, Batch
+from edge_agent.routine.windows import WINDOW_H
 
 State = TypeVar("State")
+BINS = 72
+_EDGES_H = np.linspace(0, WINDOW_H, BINS + 1)
+CENTRES_H = (_EDGES_H[1:] + _EDGES_H[:-1]) / 2
 
 
 class Forecast(NamedTuple):
     mean: Array
     sd: Array
+    mass: Array | None = None  # each ten minutes' probability, from one that knows more than a bell
+
+
+def bell(mean: Array, sd: Array) -> Array:
+    """The mass of a logistic curve, whose tails suit routines better than a normal's."""
+    below = np.tanh((_EDGES_H - np.asarray(mean)[..., None]) / np.asarray(sd)[..., None] * 0.907)
+    mass = np.diff(below) + 1e-9
+    return mass / mass.sum(-1, keepdims=True)
+
+
+def share_before(mass: Array, hours: Array) -> Array:
+    """For each of `hours`, which are the same for the whole batch."""
+    place = np.clip(hours * (BINS / WINDOW_H), 0, BINS)
+    index = np.minimum(place.astype(int), BINS - 1)
+    return mass.cumsum(-1)[..., index] - mass[..., index] * (index + 1 - place)
 
 
 class Forecaster(Protocol[State]):

@@ -5,6 +5,7 @@ from typing import Any
 from edge_agent.errors import one_line
 from edge_agent.forecast.base import Forecaster
 from edge_agent.forecast.bundle import Bundle
+from edge_agent.forecast.density import shipped_density
 from edge_agent.forecast.network import Network
 from edge_agent.forecast.panel import Panel
 from edge_agent.forecast.runtime import Runtime
@@ -17,6 +18,8 @@ def assemble(bundle: Bundle, chosen: str, runtime: Runtime) -> tuple[Panel, str 
     forecasters: dict[str, Forecaster[Any]] = {"blr": regression}
     if chosen == "tree":
         forecasters["tree"] = Tree.beside(regression)
+    if chosen == "density":
+        forecasters["density"] = shipped_density()
     absence = None
     try:
         forecasters["nn"] = Network(bundle.network, runtime(bundle.encoder))

@@ -29,7 +29,7 @@ class Panel:
     def predict_with(self, name: str, state: tuple[Any, ...], features: Array) -> Forecast:
         own = state[list(self.forecasters).index(name)]
         try:
-            mean, sd = forecast = self.forecasters[name].predict(own, features)
+            mean, sd, _ = forecast = self.forecasters[name].predict(own, features)
             if np.all((abs(mean - WINDOW_H / 2) < 2 * WINDOW_H) & (sd > 0) & (sd < np.inf)):
                 return forecast
             self._note(name, f"it forecast {mean} h with an sd of {sd}")

@@ -21,6 +21,10 @@ class Notifier:
         """Returns whatever `withdraw` will need."""
         raise NotImplementedError
 
+    async def replace(self, handle: str | None, reminder: Reminder) -> str | None:
+        """Like `send`. Most channels replace the earlier by themselves, or cannot."""
+        return await self.send(reminder)
+
     async def withdraw(self, handle: str) -> None:
         raise NotImplementedError
 
@@ -45,4 +49,5 @@ def as_json(reminder: Reminder, name: str | None) -> dict[str, Any]:
         "title": reminder.title,
         "message": reminder.message,
         "silent": reminder.silent,
+        "follow_up": reminder.follow_up,
     }

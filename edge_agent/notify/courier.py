@@ -6,12 +6,12 @@ Each step is logged before it is tried, so a restart carries on and repeats noth
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from edge_agent.agent import Agent
-from edge_agent.decide.decision import Reminder
-from edge_agent.decide.rules import STALE_AFTER, audible_from, due_at, reminder_for
+from edge_agent.decide.decision import Reminder, Result
+from edge_agent.decide.rules import STALE_AFTER, audible_from, reminder_for
 from edge_agent.errors import DeliveryError, EdgeAgentError
 from edge_agent.notify.base import Notifier, attempt
 from edge_agent.notify.channels import notifiers
@@ -32,7 +32,13 @@ class Courier:
         channels = self._notifiers()
         if "console" not in channels:
             log.info("Reminder: %s", reminder.message)
-        self._note(*(Delivery(reminder.window, name, Status.WAITING) for name in channels))
+        with self._agent.reading() as record:
+            shown = record.deliveries.of(reminder.window)
+        # A follow-up takes the first reminder's place.
+        handles = {each.channel: each.detail for each in shown if each.status is Status.DELIVERED}
+        self._note(
+            *(Delivery(reminder.window, it, Status.WAITING, handles.get(it)) for it in channels)
+        )
 
     def advance(self) -> None:
         """Start whatever is due. It waits for none of it."""
@@ -74,8 +80,14 @@ class Courier:
         over = locate(now.astimezone(config.zone))[0] != window or config.is_paused(window)
         if brushed or over or not (notifier and decision):
             return Status.DROPPED
-        reminder = reminder_for(decision, config, now, record.brushes.low_battery(now.timestamp()))
-        due = due_at(decision, config)
+        low_battery, follow_up = (
+            record.brushes.low_battery(now.timestamp()),
+            decision.follow_up_result,
+        )
+        reminder = reminder_for(
+            decision, config, now, low_battery, follow_up=follow_up is Result.SENT
+        )
+        due = reminder.at.astimezone(UTC)
         if not notifier.can_be_silent:
             if reminder.silent:
                 return None
@@ -84,7 +96,10 @@ class Courier:
 
     async def _send(self, delivery: Delivery, notifier: Notifier, reminder: Reminder) -> None:
         try:
-            status, detail = Status.DELIVERED, await attempt(notifier.send(reminder))
+            status, detail = (
+                Status.DELIVERED,
+                await attempt(notifier.replace(delivery.detail, reminder)),
+            )
         except DeliveryError as error:
             status, detail = Status.FAILED, str(error)
         self._finish(delivery._replace(status=status, detail=detail))

@@ -16,6 +16,9 @@ class DesktopNotifier(Notifier):
     name, can_withdraw = "desktop", True
 
     async def send(self, reminder: Reminder) -> str:
+        return await self.replace(None, reminder)
+
+    async def replace(self, handle: str | None, reminder: Reminder) -> str:
         from dbus_fast import Variant
 
         hints = {
@@ -26,16 +29,8 @@ class DesktopNotifier(Notifier):
             [abilities] = await call(bus, *_SERVER, "GetCapabilities")
             body = reminder.message
             body = html.escape(body, quote=False) if "body-markup" in abilities else body
-            notification = (
-                "edge-agent",
-                0,
-                "",
-                reminder.title,
-                body,
-                list[str](),
-                hints,
-                _UNTIL_DISMISSED,
-            )
+            shown = "edge-agent", int(handle or 0), "", reminder.title, body
+            notification = *shown, list[str](), hints, _UNTIL_DISMISSED
             [number] = await call(bus, *_SERVER, "Notify", "susssasa{sv}i", *notification)
         return str(number)
 

@@ -9,16 +9,19 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from edge_agent.agent import Agent
+from edge_agent.config import Config
 from edge_agent.decide.decision import Result
 from edge_agent.files.text import replace_text
 from edge_agent.report.chart import Chart
 from edge_agent.report.pages import render
 from edge_agent.report.timeline import Window, timeline
+from edge_agent.report.what_if import what_if_best
 from edge_agent.routine.windows import WINDOW_H, Outcome, instant, locate, part_of_day, wall_time
 from edge_agent.store.windows import Watch
 from edge_agent.sync.summary import Summary
 
 _RECOMMENDED_S = 120
+_RESULTS = ("result", "follow_up_result")
 
 
 class Gap(NamedTuple):
@@ -36,10 +39,10 @@ def write_report(agent: Agent, now: datetime, out: Path, title: str, days: int) 
     first, stop = (over[0]["window"], over[-1]["window"] + 1) if over else (current, current)
     if current - stop < 2 * days:
         first, stop = max(first, current - 2 * days), max(stop, current)
-    replace_text(out, _page(over, first, stop, title))
+    replace_text(out, _page(over, first, stop, title, agent.config))
 
 
-def _page(summaries: Sequence[Summary], first: int, stop: int, title: str) -> str:
+def _page(summaries: Sequence[Summary], first: int, stop: int, title: str, config: Config) -> str:
     windows = list(timeline(summaries, first, stop))
     if not windows:
         return render("person", title=title, windows=windows)
@@ -53,8 +56,9 @@ def _page(summaries: Sequence[Summary], first: int, stop: int, title: str) -> st
         windows=windows,
         period=f"{wall_time(first):%d %b %Y} to {wall_time(stop - 1):%d %b %Y}",
         count={outcome: sum(it.outcome == outcome for it in windows) for outcome in Outcome},
-        sent=sum(window.decision.get("result") == Result.SENT for window in windows),
+        sent=sum(it.decision.get(key) == Result.SENT for it in windows for key in _RESULTS),
         coverage=_coverage(windows),
+        what_if=what_if_best(windows, config),
         parts=[_part(windows, span, part) for part in (0, 1)],
         brushings=brushings,
         median_duration=_minutes(median(durations)) if durations else None,
@@ -83,12 +87,20 @@ def _coverage(windows: list[Window]) -> dict[str, Any] | None:
     return {
         "windows": len(scored),
         "tolerance_h": scored[-1].decision["tolerance_h"],
-        "agent": _share([it.follows(it.decision["candidate_h"]) for it in scored]),
+        "agent": _share([_was_in_time(it) for it in scored]),
         "stated": _share([it.follows(it.decision["usual_h"]) for it in scored]),
         "early": _share(
             [it.follows(it.decision["usual_h"] - it.decision["tolerance_h"] / 2) for it in scored]
         ),
     }
+
+
+def _was_in_time(window: Window) -> bool:
+    decision = window.decision
+    followed_up = decision.get("follow_up_result") == Result.SENT
+    return window.follows(decision["candidate_h"]) or (
+        followed_up and window.follows(decision["follow_up_h"])
+    )
 
 
 def _gaps(windows: list[Window]) -> Iterator[Gap]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from edge_agent.decide.decision import Result
 from edge_agent.report.timeline import Window, timeline
 from edge_agent.routine.windows import Outcome, is_evening, is_weekend, wall_time
-from edge_agent.store.deliveries import ARRIVED
+from edge_agent.store.deliveries import Status
 from edge_agent.store.windows import Watch
 from edge_agent.sync.summary import Summary
 
@@ -24,6 +24,7 @@ class TrialRow(NamedTuple):
     probability: float
     treatment: int
     delivered: int
+    followed_up: int
     outcome: str
     observed: int
     brushed: int
@@ -80,6 +81,7 @@ def _trial_rows(name: str, summaries: Sequence[Summary]) -> Iterator[TrialRow]:
             probability=decision.get("probability", 0),
             treatment=decision.get("treatment", 0),
             delivered=_was_delivered(decision),
+            followed_up=decision.get("follow_up_result") == Result.SENT,
             outcome=window.outcome,
             observed=observed,
             brushed=bool(brushings),
@@ -105,9 +107,9 @@ def _trial_rows(name: str, summaries: Sequence[Summary]) -> Iterator[TrialRow]:
 
 def _was_delivered(decision: dict[str, Any]) -> bool:
     """A host app delivers for itself, and says only when that fails."""
-    if statuses := decision.get("deliveries"):
-        return any(status in ARRIVED for status in statuses.values())
-    return decision.get("result") == Result.SENT
+    statuses = set(decision.get("deliveries", {}).values())
+    unknown = statuses and statuses <= {Status.WAITING, Status.SENDING}
+    return decision.get("result") == Result.SENT and not unknown
 
 
 def _why_unavailable(window: Window) -> str:

@@ -20,7 +20,7 @@ class Decisions(Tables):
 
     def add(self, decision: Decision) -> None:
         self._run(
-            "insert into decisions values (?, ?, ?, ?, ?, ?, ?, ?)",
+            "insert into decisions values (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [
                 decision.window,
                 decision.decided_at.timestamp(),
@@ -30,13 +30,15 @@ class Decisions(Tables):
                 decision.reason,
                 decision.model_version,
                 json.dumps(decision.inputs, separators=(",", ":")),
+                decision.follow_up_hour,
             ],
         )
 
     def all(self, until: int = FAR_FUTURE, last: int = -1) -> list[Decision]:
         """Oldest first, up to and including the window `until`."""
         rows = self._run(
-            """select decisions.*, result from decisions left join results using (window_id)
+            """select decisions.*, result, follow_up_result
+            from decisions left join results using (window_id)
             where window_id <= ? order by window_id desc limit ?""",
             [until, last],
         )
@@ -47,14 +49,19 @@ class Decisions(Tables):
 
     def add_result(self, window: int, result: Result, at: datetime, zone: tzinfo) -> None:
         hour = _hour_in(window, at, zone)
-        self._run("insert into results values (?, ?, ?, ?)", [window, result, at.timestamp(), hour])
+        query = "insert into results (window_id, result, at, hour) values (?, ?, ?, ?)"
+        self._run(query, [window, result, at.timestamp(), hour])
         self._windows.settle([window], zone)
 
-    def mark_failed(self, window: int, zone: tzinfo) -> None:
-        self._run(
-            "update results set result = ? where window_id = ? and result = ?",
-            [Result.FAILED, window, Result.SENT],
-        )
+    def add_follow_up_result(self, window: int, result: Result, at: datetime, zone: tzinfo) -> None:
+        query = "update results set follow_up_result = ?, follow_up_at = ? where window_id = ?"
+        self._run(query, [result, at.timestamp(), window])
+        self._windows.settle([window], zone)
+
+    def mark_failed(self, window: int, zone: tzinfo, *, follow_up: bool) -> None:
+        column = "follow_up_result" if follow_up else "result"
+        query = f"update results set {column} = ? where window_id = ? and {column} = ?"
+        self._run(query, [Result.FAILED, window, Result.SENT])
         self._windows.settle([window], zone)
 
     def reached_at(self, window: int, at: datetime, zone: tzinfo) -> None:
@@ -90,6 +97,7 @@ class Decisions(Tables):
         for statement in (
             "update decisions set decided_at = decided_at + ?2 where decided_at >= ?1",
             "update results set at = at + ?2, hour = hour + ?2 / 3600.0 where at >= ?1",
+            "update results set follow_up_at = follow_up_at + ?2 where follow_up_at >= ?1",
             "update deliveries set at = at + ?2 where at >= ?1",
             "update set_aside set sent_at = sent_at + ?2 where sent_at >= ?1",
         ):
@@ -100,7 +108,7 @@ class Decisions(Tables):
         """Those made by a clock that ran ahead would stand in the way when their windows come."""
         current, _ = locate(datetime.fromtimestamp(now, zone))
         early = self._run(
-            """select decisions.*, result, case result when ? then min(at, ?) end
+            """select decisions.*, result, follow_up_result, case result when ? then min(at, ?) end
             from decisions left join results using (window_id) where window_id > ?""",
             [Result.SENT, now, current],
         ).fetchall()
@@ -118,7 +126,8 @@ def _hour_in(window: int, at: datetime, zone: tzinfo) -> float:
 
 
 def _decision(window: int, decided_at: float, *rest: Any) -> Decision:
-    hour, probability, draw, reason, model_version, inputs, result = rest
+    hour, probability, draw, reason, model_version, inputs, follow_up_hour, *results = rest
+    result, follow_up_result = (each and Result(each) for each in results)
     return Decision(
         window,
         datetime.fromtimestamp(decided_at, UTC),
@@ -128,5 +137,7 @@ def _decision(window: int, decided_at: float, *rest: Any) -> Decision:
         Reason(reason),
         model_version,
         json.loads(inputs),
-        result and Result(result),
+        result,
+        follow_up_hour,
+        follow_up_result,
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlite_utils import Database
 
+from edge_agent.decide.decision import Result
 from edge_agent.store.decisions import Decisions
 from edge_agent.store.tables import Tables
 from edge_agent.store.windows import Windows
@@ -19,9 +20,6 @@ class Status(StrEnum):
     DROPPED = "dropped"  # it waited, and was no longer wanted
     WITHDRAWN = "withdrawn"
     NOT_WITHDRAWN = "not_withdrawn"
-
-
-ARRIVED = (Status.DELIVERED, Status.WITHDRAWN, Status.NOT_WITHDRAWN)
 
 
 class Delivery(NamedTuple):
@@ -38,15 +36,16 @@ class Deliveries(Tables):
 
     def add(self, delivery: Delivery, at: datetime, zone: tzinfo) -> None:
         window, channel, status, detail = delivery
-        first = status is Status.DELIVERED and all(
-            it.status not in ARRIVED for it in self.of(window)
-        )
+        query = "select exists (select 1 from deliveries where window_id = ? and status = ?)"
+        first = status is Status.DELIVERED and not self._value(query, [window, status])
         row = [window, channel, status, at.timestamp(), detail]
         self._run("insert into deliveries values (?, ?, ?, ?, ?)", row)
         if first:
             self._decisions.reached_at(window, at, zone)
         elif all(each.status in (Status.FAILED, Status.DROPPED) for each in self.of(window)):
-            self._decisions.mark_failed(window, zone)
+            decision = self._decisions.of(window)
+            follow_up = bool(decision and decision.follow_up_result is Result.SENT)
+            self._decisions.mark_failed(window, zone, follow_up=follow_up)
         self._windows.settle([window], zone)
 
     def of(self, window: int) -> list[Delivery]:

@@ -149,3 +149,16 @@ def add_deliveries_and_outbox(db: Database) -> None:
         "insert into upstream (id) values (1)",
     ):
         db.execute(statement)
+
+
+@migrations()
+def add_follow_ups(db: Database) -> None:
+    for statement in (
+        "alter table decisions add column follow_up_hour real",
+        "alter table results add column follow_up_result text",
+        "alter table results add column follow_up_at real",
+        "alter table windows add column reminders integer",
+        """update windows set reminders =
+        (select result != 'already_brushed' from results where window_id = windows.window_id)""",
+    ):
+        db.execute(statement)

@@ -21,16 +21,16 @@ _FACTS = """select
     (select hour from results where window_id = ?1 and result in (?2, ?3)),
     exists (select 1 from results where window_id = ?1 and result = ?2),
     exists (select 1 from app_opens where window_id = ?1),
-    exists (select 1 from results where window_id = ?1)"""
+    (select (result != ?4) + (follow_up_result is ?3) from results where window_id = ?1)"""
 # No empty row is made, but one that is emptied stays, for its revision.
 _UPSERT = """insert into windows
-    select ?1, ?2, ?3, ?4, ?5, ?6, (select coalesce(max(revision), 0) + 1 from windows), ?7
+    select ?1, ?2, ?3, ?4, ?5, ?6, (select coalesce(max(revision), 0) + 1 from windows), ?7, ?8
     where not ?7 or exists (select 1 from windows where window_id = ?1)
     on conflict (window_id) do update
-    set (outcome, first_hour, reminder_hour, withheld, app_opened, empty, revision)
-    = (?2, ?3, ?4, ?5, ?6, ?7, excluded.revision)
-    where (outcome, first_hour, reminder_hour, withheld, app_opened, empty)
-    is not (?2, ?3, ?4, ?5, ?6, ?7)"""
+    set (outcome, first_hour, reminder_hour, withheld, app_opened, empty, reminders, revision)
+    = (?2, ?3, ?4, ?5, ?6, ?7, ?8, excluded.revision)
+    where (outcome, first_hour, reminder_hour, withheld, app_opened, empty, reminders)
+    is not (?2, ?3, ?4, ?5, ?6, ?7, ?8)"""
 _SUMMARISE_AGAIN = (
     "insert or ignore into unsummarised select window_id from windows where window_id = ?"
 )
@@ -52,6 +52,7 @@ class WindowRow(NamedTuple):
     reminder_hour: float | None = None
     withheld: bool = False
     app_opened: bool = False
+    reminders: int | None = None  # against the budget; only a brushing makes the first one free
 
 
 class Checkpoint(NamedTuple):
@@ -71,15 +72,21 @@ class Windows(Tables):
     def rows(self, first: int = 0, stop: int = FAR_FUTURE) -> list[WindowRow]:
         """A window with no row is unobserved."""
         rows = self._run(
-            """select window_id, outcome, first_hour, reminder_hour, withheld, app_opened
+            """select window_id, outcome, first_hour, reminder_hour, withheld, app_opened, reminders
             from windows where window_id >= ? and window_id < ? and not empty order by window_id""",
             [first, stop],
         )
         return [
             WindowRow(
-                window, Outcome(outcome), first_hour, reminder_hour, bool(withheld), bool(opened)
+                window,
+                Outcome(outcome),
+                first_hour,
+                reminder_hour,
+                bool(withheld),
+                bool(opened),
+                reminders,
             )
-            for window, outcome, first_hour, reminder_hour, withheld, opened in rows
+            for window, outcome, first_hour, reminder_hour, withheld, opened, reminders in rows
         ]
 
     def first(self) -> int:
@@ -121,12 +128,15 @@ class Windows(Tables):
     def settle(self, windows: Iterable[int], zone: tzinfo) -> None:
         """Bring these windows' rows up to date with the other tables."""
         for window in windows:
-            first_hour, *others, decided = self._run(
-                _FACTS, [window, Result.WITHHELD, Result.SENT]
+            first_hour, *others, reminders = self._run(
+                _FACTS, [window, Result.WITHHELD, Result.SENT, Result.ALREADY_BRUSHED]
             ).fetchone()
             outcome = self._if_unbrushed(window, zone) if first_hour is None else Outcome.BRUSHED
-            empty = not (outcome or decided or any(others))
-            self._run(_UPSERT, [window, outcome or Outcome.UNOBSERVED, first_hour, *others, empty])
+            empty = not (outcome or reminders is not None or any(others))
+            self._run(
+                _UPSERT,
+                [window, outcome or Outcome.UNOBSERVED, first_hour, *others, empty, reminders],
+            )
             self._run(_SUMMARISE_AGAIN, [window])
 
     def watch(self, window: int, zone: tzinfo) -> Watch:

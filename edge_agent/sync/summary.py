@@ -56,6 +56,8 @@ def _decision(decision: Decision, log: "Log") -> dict[str, Any]:
         treatment=decision.result in _DRAWN,
         reason=decision.reason,
         result=decision.result,
+        follow_up_h=_hours(decision.follow_up_hour),
+        follow_up_result=decision.follow_up_result,
         model=decision.model_version,
         deliveries={it.channel: it.status for it in log.deliveries.of(decision.window)} or None,
     )

@@ -1,12 +1,14 @@
 """Simulated participants, living through a real agent."""
 
+import asyncio
 import random
 from datetime import UTC, datetime, timedelta
 
-from edge_agent import Brushing
+from edge_agent import Agent, Brushing
 from edge_agent.clock.trust import ClockReading, Source
+from edge_agent.notify.courier import Courier
 from edge_agent.routine.windows import instant, locate
-from tests.helpers import MINE
+from tests.helpers import MINE, config, local
 
 FIRST = locate(datetime(2026, 3, 2, 4))[0]
 
@@ -38,3 +40,23 @@ def live(agent, days, seed=0, first=FIRST, effect_s=0, off=()):
         agent.tick(max(due, at))
         agent.listened(start, stop)
     return stop + timedelta(hours=2)
+
+
+class Day:
+    """Each step has a new courier, as after a restart."""
+
+    def __init__(self, **settings):
+        self.agent = Agent(config(timing="usual-offset", offset_h=1, **settings))
+
+    def at(self, clock):
+        async def step():
+            courier = Courier(self.agent, lambda: now)
+            for reminder in self.agent.tick(now):
+                courier.post(reminder)
+            courier.advance()
+            await asyncio.gather(*courier.under_way.values())
+
+        now = local(f"2025-03-{clock}")
+        asyncio.run(step())
+        with self.agent.reading() as log:
+            return {each.channel: each.status for each in log.deliveries.latest()}

@@ -1,0 +1,47 @@
+"""What the best set-up would have done on a person's own history."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from edge_agent.config import Config
+from edge_agent.decide.planner import Planner
+from edge_agent.decide.rehearsal import rehearse
+from edge_agent.decide.timing import Timing
+from edge_agent.forecast.bundle import default_bundle
+from edge_agent.forecast.density import shipped_density
+from edge_agent.report.timeline import Window
+from edge_agent.routine.coverage import FEWEST_SCORED
+from edge_agent.routine.features import Slot
+from edge_agent.routine.windows import WEEK
+from edge_agent.settings import BEST
+
+
+class WhatIf(NamedTuple):
+    coverage: int  # in percent, by reminders that would really have been sent
+    sent: float  # in each window
+
+
+def what_if_best(windows: list[Window], config: Config) -> WhatIf | None:
+    """It starts from nothing, and is scored where the agent was or else after its first week."""
+    best = replace(config, **BEST)
+    if best == config:
+        return None
+    brushings = np.full((len(windows), max(len(it.brushings) for it in windows) + 1), np.nan)
+    for row, window in zip(brushings, windows, strict=True):
+        row[: len(window.brushings)] = [each["hour"] for each in window.brushings]
+    decided = np.array([bool(window.decision) for window in windows])
+    scored = ~np.isnan(brushings[:, 0]) & (
+        decided if decided.any() else np.arange(len(windows)) >= WEEK
+    )
+    if scored.sum() < FEWEST_SCORED:
+        return None
+    slots = (
+        Slot(np.array(it.number), np.array(config.usual_hour(it.number)), np.array(0))
+        for it in windows
+    )
+    planner = Planner(shipped_density(), Timing.configured(best, default_bundle().offsets))
+    reminders = rehearse(planner, slots, brushings[:, 0])
+    covered = reminders.cover(brushings, config.tolerance_h, sent_only=True)
+    return WhatIf(round(100 * covered[scored].mean()), float(reminders.sent_count.mean()))
