@@ -81,6 +81,10 @@ def _person(home: Path, days: int) -> Iterator[tuple[str, float]]:
     yield "`status`, first after the import", command("status")
     yield "`status`", command("status")
     yield "`log --json`", command("log", "--json")
+    for words in (["report", "--days", days], ["export"], ["sync"]):
+        yield f"`{words[0]} --out`, of it all", command(*words, "--out", home / "out")
+    yield "`delete`, of the first", command("delete", times[0].isoformat())
+    yield "`backup`", command("backup")
     yield "`replay`", command("replay", events)
     with Agent.open(home) as agent:
         agent.enrol("BRUSH")

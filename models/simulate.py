@@ -1,5 +1,6 @@
 """The timing paper's simulation (its Tables 7 and 13), in which reminders can change brushing."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -30,6 +31,7 @@ from models.survival import Survival, fit_survival
 VARIANTS = {"data-driven": 0.0, "moderate": 0.5, "strong": 1.0}
 DELIVERY = 0.5
 AGENT = "agent"  # mean-sigma as the device runs it: a personal alpha, and no chasing
+_DENSITY_COSTS = 4  # so it gets this many times fewer runs
 _PEOPLE_AT_ONCE = 2000  # few enough to stay in the processor's cache
 
 
@@ -93,8 +95,13 @@ def run_scenario(world: World, scenario: Scenario) -> Outcome:
     rng = np.random.default_rng(world.seed)
     at_once = max(_PEOPLE_AT_ONCE // world.cohort.people, 1)
     coverages, counts, statistics = [], [], []
-    for done in range(0, world.runs, at_once):
-        brushed, reminders = _live(world, scenario, min(at_once, world.runs - done), rng)
+    runs = (
+        math.ceil(world.runs / _DENSITY_COSTS)
+        if scenario.method.forecaster == "density"
+        else world.runs
+    )
+    for done in range(0, runs, at_once):
+        brushed, reminders = _live(world, scenario, min(at_once, runs - done), rng)
         _, _, tolerance_h, follow_up = scenario.method
         covered = reminders.cover(brushed[..., None], tolerance_h, sent_only=follow_up)
         counts.append(reminders.sent_count[:, world.cohort.enrolled].mean(1))

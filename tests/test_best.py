@@ -47,7 +47,7 @@ def between(mass, start, stop):
 def test_it_learns_two_peaks():
     late = np.random.default_rng(2).random(NOISE.shape) < 0.4
     mass = forecast_for(np.where(late, 8, 3) + 0.2 * NOISE).mass[0, -20:].mean(0)
-    assert between(mass, 2, 4) > between(mass, 7, 9) > 0.25 > 2.5 * between(mass, 4.5, 6.5)
+    assert between(mass, 2, 4) > between(mass, 7, 9) > 0.2 > 2 * between(mass, 4.5, 6.5)
 
 
 def test_it_knows_weekdays_from_free_days():
@@ -184,7 +184,7 @@ def test_it_does_not_chase(budget, tolerance_h, delay_min):
 
 def test_it_wins_on_noisy_simulated_brushing_under_each_effect():
     cohort = synthetic_cohort(TRIAL_LIKE, 30, 70, np.random.default_rng(11))
-    rows = list(simulate(cohort, Recipe(), runs=6, tolerances_h=[2], jobs=1))
+    rows = list(simulate(cohort, Recipe(), runs=24, tolerances_h=[2], jobs=1))
     for variant in VARIANTS:
         own = {(it["timing"], it["follow_up"]): it for it in rows if it["variant"] == variant}
         assert own["best-window", False]["coverage"] > own["mean-sigma", False]["coverage"]

@@ -209,7 +209,9 @@ def test_the_report_is_one_page_that_shows_the_log(participant, cli, tmp_path):
     ]
     assert page.count("circle", "brush") == 2 * len(brushings)  # for its time, and its duration
     assert (page.count("rect", "band"), page.count("rect", "bad")) == (38, outcomes.count("missed"))
-    assert re.search(r"07 Mar morning to 07 Mar evening\s*The agent was not running", page.text)
+    assert re.search(
+        r"07 Mar 2026 morning to 07 Mar 2026 evening\s*The agent was not running", page.text
+    )
     assert "Fixed, at the stated time" in page.text
 
 

@@ -29,10 +29,10 @@ class Purse(NamedTuple):
     def start(cls, batch: Batch) -> "Purse":
         return cls(np.zeros(batch), np.full(batch, 0.8), np.full(batch, 0.8))
 
-    def after(self, brushed: Array, sent: Array, budget: float) -> "Purse":
+    def after(self, brushed: Array, missed: Array, sent: Array, budget: float) -> "Purse":
         """`sent` is NaN for a window in which no reminder was due."""
         saved = np.minimum(self.saved + np.where(np.isnan(sent), 0, budget - sent), _MOST_SAVED)
-        brushes = _KEPT_PER_DAY * self.brushes + (1 - _KEPT_PER_DAY) * brushed
+        brushes = self.brushes + (1 - _KEPT_PER_DAY) * (brushed | missed) * (brushed - self.brushes)
         return Purse(saved, self.brushes_other, brushes)
 
 

@@ -135,7 +135,9 @@ class Planner:
             )
         model = self.forecaster.learn(memory.model, expectation.features, hour)
         past = memory.past.after(hour, seen.missed, seen.app_opened)
-        purse = memory.purse.after(~np.isnan(hour), seen.reminders, self.timing.budget or 1)
+        purse = memory.purse.after(
+            ~np.isnan(hour), seen.missed, seen.reminders, self.timing.budget or 1
+        )
         return Memory(past, model, memory.other, habit, purse)
 
 

@@ -108,7 +108,7 @@ def _gaps(windows: list[Window]) -> Iterator[Gap]:
         if cause:
             numbers = [window.number for window in group]
             first, last = (
-                f"{wall_time(it):%d %b} {part_of_day(it)}" for it in (numbers[0], numbers[-1])
+                f"{wall_time(it):%d %b %Y} {part_of_day(it)}" for it in (numbers[0], numbers[-1])
             )
             yield Gap(first, last, len(numbers), cause)
 
