@@ -19,8 +19,7 @@ from models.scores import INTERVALS, bootstrap_interval, intervals_held, quantil
 from models.tables import table
 
 ABLATIONS = {
-    "the narrow kernel": ["kind_narrow"],
-    "weekdays and free days": ["kind_wide", "kind", "kind_narrow", "weekend"],
+    "weekdays and free days": ["kind_wide", "kind", "weekend"],
     "the short memory": ["lately_wide", "lately"],
     "the window before": ["alike", "none_before"],
     "the hidden layer": ["hidden"],

@@ -24,7 +24,6 @@ VIEWS = (
     "all",
     "kind_wide",
     "kind",
-    "kind_narrow",
     "lately_wide",
     "lately",
     "alike",
@@ -38,7 +37,7 @@ _KEPT = 42
 # Age counts brushings, not days, so that a long gap forgets nothing.
 _AGES = np.arange(_KEPT, 0, -1, dtype=np.float32)
 _LONG, _SHORT = np.exp(-_AGES / 25), np.exp(-_AGES / 3)
-_WIDTHS_H = np.array([1.0, 0.4, 0.15])
+_WIDTHS_H = np.array([1.0, 0.4])
 _PRIOR_WEIGHT = 0.7  # each view starts as a broader one, worth this many brushings
 _MINUTES = np.arange(WINDOW_H * 60 + 1) / 60
 _DISTANCES = (CENTRES_H - _MINUTES[:, None, None]) / _WIDTHS_H[:, None]
@@ -129,7 +128,7 @@ def inputs(state: Recollection, features: Array) -> tuple[Array, Array]:
     stated = 0.4 / (heavy_tail * np.sqrt(heavy_tail))
     wide = view(0, 0, stated)
     middle = view(0, 1, wide)
-    by_kind = view(1, 0, wide), view(1, 1, middle), view(1, 2, middle)
+    by_kind = view(1, 0, wide), view(1, 1, middle)
     views = wide, middle, *by_kind, view(2, 0, wide), view(2, 1, middle), view(3, 0, wide), stated
     context = [
         evening - 0.5,
