@@ -180,5 +180,6 @@ def test_a_log_in_the_first_format_opens_whole(tmp_path):
         assert "".join(row.outcome[0] for row in agent.windows()) == "bbbmu"
         assert [each.result for each in agent.decisions()] == [Result.SENT]
         assert (agent.brushes(), agent.listened_until()) == ([MINE], local("2025-06-04 05:00"))
+        assert (agent.audit(), len(agent.summaries(local("2025-06-09 12:00")))) == ([], 5)
         assert agent.add_brushings(before) == 0
         assert agent.brushings() == before

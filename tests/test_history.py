@@ -141,6 +141,18 @@ async def test_a_resting_or_unreachable_brush_is_left_alone_more_and_more(kit):
 
 
 @on_a_kit
+async def test_a_garbled_clock_dates_nothing(kit):
+    handle = kit.add_person("Al", OralB(true_time))
+    await brush_unheard(handle, 1)
+    read, handle.read = handle.read, lambda uuid: b"" if "ff22" in uuid else read(uuid)
+    kit.start()
+    await kit.show(handle)
+    handle.read = read
+    await kit.show(handle, HOUR)
+    assert outcomes(kit) == "bb"
+
+
+@on_a_kit
 async def test_a_pause_is_not_taken_for_the_end(kit):
     handle = kit.add_person("Al", OralB(true_time))
     kit.start()

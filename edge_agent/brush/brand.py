@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from edge_agent.brush.history import Download
 from edge_agent.brush.tracker import Follower, Reading, Tracker
+from edge_agent.errors import RadioError
 from edge_agent.routine.brushing import Brushing
 
 
@@ -126,6 +127,13 @@ class Brand:
         for handle, follower in followers.items():
             latest |= {(handle, it.start): it for it in follower.flush(math.inf)}
         return list(latest.values())
+
+
+async def read_clock(link: Link, uuid: str) -> int:
+    """A short reply must not pass for a clock that has restarted."""
+    if len(value := await link.read(uuid)) < 4:
+        raise RadioError("the brush's clock could not be read")
+    return number(value[:4])
 
 
 def number(value: bytes) -> int:

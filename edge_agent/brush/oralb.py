@@ -2,7 +2,16 @@
 
 from typing import Any, ClassVar
 
-from edge_agent.brush.brand import Advertisement, Brand, Layout, Link, Visit, number, percent
+from edge_agent.brush.brand import (
+    Advertisement,
+    Brand,
+    Layout,
+    Link,
+    Visit,
+    number,
+    percent,
+    read_clock,
+)
 from edge_agent.brush.history import LONGEST_RECORD_S, Blank, Record, sweep
 from edge_agent.brush.tracker import Reading
 from edge_agent.errors import BrushInUseError
@@ -123,7 +132,7 @@ class OralB(Brand):
         if link.has(ENABLE):
             await link.write(ENABLE, b"MGS")
         slots = _IO_SLOTS if protocol >= _FIRST_IO_PROTOCOL else _CLASSIC_SLOTS.get(protocol)
-        with visit.download(number((await link.read(CLOCK))[:4]) if slots else None) as download:
+        with visit.download(await read_clock(link, CLOCK) if slots else None) as download:
             download.battery = battery
             if slots:
                 await sweep(handle.read_slot, slots, download)

@@ -5,7 +5,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from edge_agent.brush.brand import Advertisement, Brand, Frame, Layout, Link, Visit, number, percent
+from edge_agent.brush.brand import (
+    Advertisement,
+    Brand,
+    Frame,
+    Layout,
+    Link,
+    Visit,
+    number,
+    percent,
+    read_clock,
+)
 from edge_agent.brush.history import LONGEST_RECORD_S, Blank, Record, sweep
 from edge_agent.brush.tracker import Reading
 from edge_agent.errors import BondError, RadioError
@@ -174,7 +184,7 @@ class _Handle:
             # An id that it lacks gives the previous record. The newest may not be stored yet.
             return Blank.EMPTY if slot in (0, slots - 1) else Blank.GARBLED
 
-        with self._visit.download(number((await link.read(CLOCK))[:4])) as download:
+        with self._visit.download(await read_clock(link, CLOCK)) as download:
             download.battery = battery
             await sweep(read_slot, slots, download)
 

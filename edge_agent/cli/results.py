@@ -39,25 +39,21 @@ def sync(person: Home, dry_run: bool, out: Path | None, everything: bool, as_jso
 
     with open_agent(person) as agent:
         uploader = Uploader(agent, device_clock().read())
-        if dry_run or out:
-            uploads = list(uploader.uploads(everything=everything or bool(out), refused=True))
-            text = "".join(f"{encode(upload).decode()}\n" for upload in uploads)
-            if dry_run or not out:
-                return echo_json(uploads) if as_json else click.echo(text, nl=False)
-            replace_text(out, text)
-            written = sum(len(upload["summaries"]) for upload in uploads)
-            return (
-                echo_json({"written": written})
-                if as_json
-                else click.echo(f"Wrote {written:,} to {out}.")
-            )
+        uploads = uploader.uploads(everything=everything or bool(out), refused=True)
+        lines = (f"{encode(upload).decode()}\n" for upload in uploads)
+        if dry_run:
+            return echo_json(list(uploads)) if as_json else click.echo("".join(lines), nl=False)
+        if out:
+            replace_text(out, "".join(lines))
+            return echo_json({"file": str(out)}) if as_json else click.echo(f"Wrote {out}.")
         uploader.offer_again(everything=everything)
         stored, refused = uploader.send()
     if as_json:
         echo_json({"sent": stored, "refused": refused})
     else:
         click.echo(f"Sent {count(stored, 'window')}.")
-    for window, reason in list(refused.items())[:1]:
+    if refused:
+        window, reason = min(refused.items())
         raise EdgeAgentError(
             f"the receiver refused {len(refused)}, the first for {_day(window)} ({reason})"
         )

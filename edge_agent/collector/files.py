@@ -27,8 +27,7 @@ def import_file(archive: Archive, path: Path, participant: str | None) -> Import
     if len({upload.log for upload in uploads}) != 1:
         raise InputError(f"{path} must hold one person's summaries, as `sync --out` writes them")
     with archive.transaction() as db:
-        known = db.scalar(sql.select(devices.c.participant).where(devices.c.log == uploads[0].log))
-        if not (name := participant or uploads[0].participant or known):
+        if not (name := participant or uploads[0].participant):
             raise InputError(f"{path} does not say whose it is; pass --participant")
         name = check_setting("participant", name)
         theirs = db.scalar(sql.select(devices.c.log).where(devices.c.participant == name))
