@@ -334,8 +334,8 @@ def test_with_no_network_a_file_carries_the_same_summaries(device, database, cli
     with Agent.open(device) as agent:
         agent.delete_brushing(agent.brushings()[5].start)
     cli("sync", "--out", new)
-    for file in (new, old, new):
-        cli("collect", "--database", database, "import", file)
+    for file in ([new], [old, "--participant", "=P1"], [new]):
+        cli("collect", "--database", database, "import", *file)
     assert held(database) == {"=P1": own(device)}
     cli("export", "--format", "trial", "--out", tables[0])
     cli("export", "--format", "trial", "--out", tables[1], "--database", database)

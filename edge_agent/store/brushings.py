@@ -131,7 +131,7 @@ class Brushings(Tables):
     def orphan(self, floor: float, zone: tzinfo) -> None:
         """The provisional reports can no longer be re-dated. `floor` is the last sound time."""
         self._change(
-            f"earliest = min(earliest, ?1 - {_ADRIFT_S}), latest = max(latest, ?1 + {_ADRIFT_S})",
+            f"earliest = min(earliest, :value - {_ADRIFT_S}), latest = max(latest, :value + {_ADRIFT_S})",
             "clock = 'open' and time_uncertain and not stored",
             floor,
             zone,
@@ -141,16 +141,20 @@ class Brushings(Tables):
     def widen_orphans(self, unaccounted_s: float, zone: tzinfo) -> None:
         """They may be behind by this much more, so that their other reports can still find them."""
         if unaccounted_s > 0:
-            self._change("latest = latest + ?1", "clock = 'orphan'", unaccounted_s, zone)
+            self._change("latest = latest + :value", "clock = 'orphan'", unaccounted_s, zone)
+
+    def doubt_future(self, now: float, zone: tzinfo) -> None:
+        """A clock that ran ahead dated these, and was never put right."""
+        change = f"earliest = min(earliest, :value - {_ADRIFT_S}), time_uncertain = 1"
+        self._change(change, f"brush != '' and start > :value + {REACH_S}", now, zone)
 
     def confirm(self) -> None:
         self._run("update reports set clock = null where clock is not null")
 
     def _change(self, change: str, which: str, value: float, zone: tzinfo) -> None:
-        self._run(f"update reports set {change} where {which}", [value])
-        self._derive(
-            self._run(f"select earliest, latest from reports where {which}").fetchall(), zone
-        )
+        self._run(f"update reports set {change} where {which}", {"value": value})
+        changed = self._run(f"select earliest, latest from reports where {which}", {"value": value})
+        self._derive(changed.fetchall(), zone)
 
     def _upsert(
         self, report: Report, rank: float, clock: str | None, zone: tzinfo

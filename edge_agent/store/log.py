@@ -83,4 +83,5 @@ class Log(Tables):
     def _clear_future(self, now: float, zone: tzinfo) -> None:
         for spans in (self.windows.listening, self.windows.recalled, self.windows.lost):
             self.windows.remove_span(spans, now, math.inf, zone)
+        self.brushings.doubt_future(now, zone)
         self.decisions.set_aside_after(now, zone)
