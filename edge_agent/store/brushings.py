@@ -131,7 +131,8 @@ class Brushings(Tables):
     def orphan(self, floor: float, zone: tzinfo) -> None:
         """The provisional reports can no longer be re-dated. `floor` is the last sound time."""
         self._change(
-            f"earliest = min(earliest, :value - {_ADRIFT_S}), latest = max(latest, :value + {_ADRIFT_S})",
+            f"earliest = min(earliest, :value - {_ADRIFT_S}), "
+            f"latest = max(latest, :value + {_ADRIFT_S})",
             "clock = 'open' and time_uncertain and not stored",
             floor,
             zone,
