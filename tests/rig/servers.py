@@ -25,7 +25,9 @@ from tests.helpers import need_program, wait_until
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as spare:
+    """It never listens: a process forked meanwhile would hold it open, and pass for the server."""
+    with socket.socket() as spare:
+        spare.bind(("127.0.0.1", 0))
         return spare.getsockname()[1]
 
 
