@@ -25,6 +25,7 @@ from edge_agent.errors import StoreError
 from edge_agent.files.table import csv_lines
 from edge_agent.report.pages import render
 from edge_agent.report.tables import table
+from edge_agent.store.brushes import LOW_BATTERY
 from edge_agent.sync.upload import PATH
 
 log = logging.getLogger(__name__)
@@ -101,7 +102,8 @@ def make_app(archive: Archive) -> FastAPI:
         """Who has gone quiet, whose battery is low and whose data is incomplete."""
         standings = coordinator.overview(archive, time.time())
         return HTMLResponse(
-            render("overview", standings=standings, rules=coordinator), headers=_PRIVATE
+            render("overview", standings=standings, rules=coordinator, low_battery=LOW_BATTERY),
+            headers=_PRIVATE,
         )
 
     return app

@@ -9,7 +9,7 @@ import sqlalchemy as sql
 from edge_agent.collector.access import Role, holders
 from edge_agent.collector.archive import Archive, devices, summaries
 from edge_agent.routine.windows import Outcome, locate
-from edge_agent.store.brushes import LOW_BATTERY
+from edge_agent.store.brushes import is_low
 
 QUIET_DAYS, RECENT_DAYS, COMPLETE_SHARE = 2, 14, 0.9
 _NO_BRUSHING_DAYS = 3
@@ -53,7 +53,7 @@ def overview(archive: Archive, now: float) -> list[Standing]:
         brushed = any(it == Outcome.BRUSHED for window, it in outcomes.items() if window >= lately)
         checks = {
             "gone quiet": days > QUIET_DAYS,
-            "battery low": battery is not None and battery <= LOW_BATTERY,
+            "battery low": is_low(battery),
             "data incomplete": observed < COMPLETE_SHARE * len(windows),
             "no recent brushing": days <= QUIET_DAYS and lately in windows and not brushed,
             "no brush paired": not health["brushes"],

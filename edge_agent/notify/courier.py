@@ -44,9 +44,10 @@ class Courier:
         """Start whatever is due. It waits for none of it."""
         channels, sending = self._notifiers(), []
         with self._agent.reading() as record:
+            latest = record.deliveries.latest()
             steps = [
-                (each, self._next_step(record, each, channels.get(each.channel)))
-                for each in record.deliveries.latest()
+                (each, self._next_step(record, each, channels.get(each.channel), latest[-1].window))
+                for each in latest
                 if each not in self.under_way
             ]
         for delivery, step in steps:
@@ -62,18 +63,14 @@ class Courier:
             self._start(delivery, self._send(delivery, channels[delivery.channel], reminder))
 
     def _next_step(
-        self, record: Log, delivery: Delivery, notifier: Notifier | None
+        self, record: Log, delivery: Delivery, notifier: Notifier | None, newest: int
     ) -> Reminder | Status | None:
         config, now, window = self._agent.config, self._now(), delivery.window
         brushed = record.brushings.any_in(window, config.zone)
         if delivery.status is Status.DELIVERED:
             # On some channels a newer reminder has taken its place.
-            latest = record.deliveries.latest()[-1].window == window
-            return (
-                Status.WITHDRAWN
-                if brushed and latest and notifier and notifier.can_withdraw
-                else None
-            )
+            withdraw = brushed and window == newest and notifier and notifier.can_withdraw
+            return Status.WITHDRAWN if withdraw else None
         if delivery.status is not Status.WAITING:
             return None
         decision = record.decisions.of(window)

@@ -4,7 +4,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from edge_agent.routine.windows import WINDOW_H, Outcome, locate
+import numpy as np
+
+from edge_agent.routine.coverage import is_covered
+from edge_agent.routine.windows import Outcome, hour_in
 from edge_agent.sync.summary import Summary
 
 
@@ -19,8 +22,8 @@ class Window(NamedTuple):
 
     def follows(self, hour: float) -> bool:
         """Whether a brushing comes after that hour, within the tolerance."""
-        waits_s = (round((each["hour"] - hour) * 3600) for each in self.brushings)
-        return any(0 < wait_s <= self.decision["tolerance_h"] * 3600 for wait_s in waits_s)
+        hours = np.array([each["hour"] for each in self.brushings])
+        return bool(is_covered(hours, np.array(hour), self.decision["tolerance_h"]))
 
 
 def timeline(summaries: Sequence[Summary], first: int, stop: int) -> Iterator[Window]:
@@ -29,7 +32,11 @@ def timeline(summaries: Sequence[Summary], first: int, stop: int) -> Iterator[Wi
     for number in range(first, stop):
         summary = by_window.get(number, {})
         listed = summary.get("brushings", [])
-        dated = [it | {"hour": _hour(it, number)} for it in listed if not it.get("time_uncertain")]
+        dated = [
+            it | {"hour": hour_in(number, datetime.fromisoformat(it["start"]))}
+            for it in listed
+            if not it.get("time_uncertain")
+        ]
         yield Window(
             number,
             summary.get("outcome", Outcome.UNOBSERVED),
@@ -39,8 +46,3 @@ def timeline(summaries: Sequence[Summary], first: int, stop: int) -> Iterator[Wi
             summary.get("app_opened", False),
             summary.get("decision", {}),
         )
-
-
-def _hour(brushing: dict[str, Any], window: int) -> float:
-    own, hour = locate(datetime.fromisoformat(brushing["start"]))
-    return hour + (own - window) * WINDOW_H

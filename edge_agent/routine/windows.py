@@ -27,6 +27,12 @@ def locate(local: datetime) -> tuple[int, float]:
     return window, rest / _HOUR
 
 
+def hour_in(window: int, local: datetime) -> float:
+    """Wall-clock hours since that window began, even for a time outside it."""
+    own_window, hour = locate(local)
+    return hour + (own_window - window) * WINDOW_H
+
+
 def locate_time(clock: time) -> tuple[int, float]:
     """`locate` on an arbitrary day: the window tells only morning from evening."""
     return locate(datetime.combine(_ORIGIN, clock))

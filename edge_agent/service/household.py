@@ -116,13 +116,19 @@ class Household:
         """The brush's clock runs on through a power cut, so it knows how long ours stood still."""
         [brush] = (each for each in resident.agent.brush_states() if each.address == address)
         reading, stretch = self.clock.read(), resident.stretch
-        if not (stretch and stretch.true_boot is None and brush.clock and download.clock):
+        if not (
+            stretch
+            and stretch.true_boot is None
+            and brush.anchor
+            and brush.clock
+            and download.clock
+        ):
             return
         wrong = stretch.trust is Trust.WRONG
         if not (wrong or reading.source is Source.NONE) or "synced_at" in brush.provisional:
             return  # then it is the brush's clock that has changed
         now = Anchor(_then(reading, uptime_s).timestamp(), download.clock)
-        behind_s = Anchor(brush.synced_at or 0, brush.clock).disagreement_s(now)
+        behind_s = brush.anchor.disagreement_s(now)
         believable = -HARMLESS_S < now.at + behind_s - stretch.floor < _LONGEST_OUTAGE_S
         if believable and (wrong or behind_s >= 0):
             self.clock.set(reading.now + timedelta(seconds=behind_s), Source.BRUSH)

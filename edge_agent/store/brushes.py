@@ -24,6 +24,10 @@ _NEVER = 1e12  # any other reading of a record replaces one made then
 _NOT_STORED_YET_S = 600  # a brushing under way, or just over
 
 
+def is_low(battery: int | None) -> bool:
+    return battery is not None and battery <= LOW_BATTERY
+
+
 @dataclass(frozen=True)
 class Brush:
     """Times are Unix seconds."""
@@ -42,7 +46,7 @@ class Brush:
 
     @property
     def battery_is_low(self) -> bool:
-        return self.battery is not None and self.battery <= LOW_BATTERY
+        return is_low(self.battery)
 
     @property
     def anchor(self) -> Anchor | None:
@@ -70,7 +74,7 @@ class Brushes(Tables):
 
     def low_battery(self, now: float) -> int | None:
         battery = self.battery(now)
-        return battery if battery is not None and battery <= LOW_BATTERY else None
+        return battery if is_low(battery) else None
 
     def put(self, brush: Brush) -> None:
         state = asdict(brush)

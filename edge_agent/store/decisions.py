@@ -8,7 +8,7 @@ from typing import Any
 from sqlite_utils import Database
 
 from edge_agent.decide.decision import Decision, Reason, Result
-from edge_agent.routine.windows import WINDOW_H, locate, span_of
+from edge_agent.routine.windows import hour_in, locate, span_of
 from edge_agent.store.tables import FAR_FUTURE, Tables
 from edge_agent.store.windows import Windows
 
@@ -48,7 +48,7 @@ class Decisions(Tables):
         return next((each for each in self.all(window, last=1) if each.window == window), None)
 
     def add_result(self, window: int, result: Result, at: datetime, zone: tzinfo) -> None:
-        hour = _hour_in(window, at, zone)
+        hour = hour_in(window, at.astimezone(zone))
         query = "insert into results (window_id, result, at, hour) values (?, ?, ?, ?)"
         self._run(query, [window, result, at.timestamp(), hour])
         self._windows.settle([window], zone)
@@ -67,7 +67,7 @@ class Decisions(Tables):
     def reached_at(self, window: int, at: datetime, zone: tzinfo) -> None:
         """A reminder that had to wait is learned from as of when it arrived."""
         query = "update results set hour = ? where window_id = ?"
-        self._run(query, [_hour_in(window, at, zone), window])
+        self._run(query, [hour_in(window, at.astimezone(zone)), window])
         self._windows.settle([window], zone)
 
     def was_reminded(self, window: int, zone: tzinfo) -> bool:
@@ -118,11 +118,6 @@ class Decisions(Tables):
             for table in ("deliveries", "results", "decisions"):
                 self._run(f"delete from {table} where window_id = ?", row[:1])
         self._windows.settle((row[0] for row in early), zone)
-
-
-def _hour_in(window: int, at: datetime, zone: tzinfo) -> float:
-    own_window, hour = locate(at.astimezone(zone))
-    return hour + (own_window - window) * WINDOW_H
 
 
 def _decision(window: int, decided_at: float, *rest: Any) -> Decision:
