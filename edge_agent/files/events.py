@@ -1,14 +1,13 @@
 """Tables of brushings: one person's to import, or a cohort's to replay."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 
 from edge_agent.errors import InputError
-from edge_agent.files.table import Row, read_table
+from edge_agent.files.numbers import NO_VALUE, parse_seconds
+from edge_agent.files.table import Row, blaming, read_table
 from edge_agent.files.timestamps import TIME_ALONE, infer_date_order, parse_timestamp
 from edge_agent.routine.brushing import Brushing, check_moment
 from edge_agent.routine.windows import WINDOW_H, Outcome, locate
@@ -27,7 +26,6 @@ _COLUMNS = {
     "outcome": ("outcome",),
     "other_unit": ("durationmin", "durationmins", "durationminutes", "minutes", "durationms"),
 }
-_NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-")
 _CLOCK_SLACK = timedelta(minutes=5)
 
 
@@ -39,7 +37,7 @@ def read_brushings(
     participant: str | None = None,
 ) -> list[Brushing]:
     """`timestamp` and an optional `duration_s`. A time with no offset is in `zone`."""
-    rows = _read(path, ["timestamp"], MOST_BRUSHINGS, date_order)
+    rows = read_timed(path, _COLUMNS, ["timestamp"], MOST_BRUSHINGS, date_order)
     if "other_unit" in rows[0][0].cells and "duration_s" not in rows[0][0].cells:
         raise InputError(f"{path}: give the durations in seconds, in a column called duration_s")
     names = {row.cells.get("participant") for row, _ in rows}
@@ -51,10 +49,10 @@ def read_brushings(
     for row, start in rows:
         if participant in (None, row.cells.get("participant")):
             start = start if start.tzinfo else start.replace(tzinfo=zone)
-            with _blaming(path, row, "timestamp"):
+            with blaming(path, row, "timestamp"):
                 if start > now + _CLOCK_SLACK:
                     raise ValueError("is in the future; check the date and this device's clock")
-            with _blaming(path, row, "duration_s"):
+            with blaming(path, row, "duration_s"):
                 brushings.append(Brushing(start, parse_seconds(row.cells.get("duration_s", ""))))
     return brushings
 
@@ -69,7 +67,7 @@ def read_cohort(
 
     A time with an offset is moved to `zone` if there is one, and otherwise read as written.
     """
-    rows = _read(path, ["participant", "timestamp"], MOST_EVENTS, date_order)
+    rows = read_timed(path, _COLUMNS, ["participant", "timestamp"], MOST_EVENTS, date_order)
     if zone is None and all(moment.utcoffset() == timedelta() for _, moment in rows):
         raise InputError(f"{path} is in UTC, and windows follow local time; pass --timezone ZONE")
     people = defaultdict(set)
@@ -105,59 +103,41 @@ def read_unobserved(path: Path, date_order: str | None) -> dict[str, list[int]]:
     rows = read_table(path, columns, ["participant"], MOST_EVENTS)
     rows_with = [row for row in rows if len(row.cells) == len(columns)]
     windows = defaultdict(list)
-    for row, start in _timed(path, rows_with, date_order):
+    for row, start in timed(path, rows_with, date_order):
         if row.cells["outcome"].lower() == Outcome.UNOBSERVED:
             windows[row.cells["participant"]].append(locate(start)[0])
     return windows
 
 
-def _read(
-    path: Path, required: Sequence[str], most_rows: int, date_order: str | None
+def read_timed(
+    path: Path,
+    columns: Mapping[str, Sequence[str]],
+    required: Sequence[str],
+    most_rows: int,
+    date_order: str | None,
 ) -> list[tuple[Row, datetime]]:
-    rows = [row for row in read_table(path, _COLUMNS, required, most_rows) if not _is_blank(row)]
+    """Each row with its `timestamp`, which is naive unless it has an offset."""
+    rows = [row for row in read_table(path, columns, required, most_rows) if not _is_blank(row)]
     if not rows:
         raise InputError(f"{path} has a header but no rows")
-    return _timed(path, rows, date_order)
+    return timed(path, rows, date_order)
 
 
-def _timed(path: Path, rows: list[Row], date_order: str | None) -> list[tuple[Row, datetime]]:
+def timed(path: Path, rows: list[Row], date_order: str | None) -> list[tuple[Row, datetime]]:
     for _, cells in rows:
         if cells.get("date") and TIME_ALONE.fullmatch(cells["timestamp"]):
             cells["timestamp"] = f"{cells['date']} {cells['timestamp']}"
     date_order = date_order or infer_date_order(row.cells["timestamp"] for row in rows)
-    timed = []
+    moments = []
     for row in rows:
-        with _blaming(path, row, "timestamp"):
+        with blaming(path, row, "timestamp"):
             moment = parse_timestamp(row.cells["timestamp"], date_order)
             check_moment(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-        timed.append((row, moment))
-    return timed
+        moments.append((row, moment))
+    return moments
 
 
 def _is_blank(row: Row) -> bool:
     """A trial export has a row for each window, brushed or not."""
     unbrushed = row.cells.get("outcome", "").lower() in (Outcome.MISSED, Outcome.UNOBSERVED)
-    return unbrushed and row.cells["timestamp"].lower() in _NO_VALUE
-
-
-def parse_seconds(text: str) -> float | None:
-    if text.lower() in _NO_VALUE:
-        return None
-    if clock := re.fullmatch(r"(?:(\d+):)?(\d+):([0-5]\d)", text):
-        return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + int(clock[3])
-    if re.fullmatch(r"[1-9],\d{3}", text):
-        raise ValueError("could have a decimal comma or a thousands comma; write it without")
-    if number := re.fullmatch(r"\+?(\d+(?:[.,]\d*)?(?:e[+-]?\d+)?)\s*(?:s|sec)?", text.lower()):
-        return float(number[1].replace(",", "."))
-    raise ValueError("is not a number of seconds, such as 120")
-
-
-@contextmanager
-def _blaming(path: Path, row: Row, column: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        value = row.cells[column][:60]
-        raise InputError(f"{path}, line {row.line}: {column} {value!r} {error}") from None
-    except InputError as error:
-        raise InputError(f"{path}, line {row.line}: {error}") from None
+    return unbrushed and row.cells["timestamp"].lower() in NO_VALUE

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -56,6 +57,18 @@ def read_table(
             raise InputError(
                 f"{path} is not a valid CSV table ({error}); check its quotes"
             ) from None
+
+
+@contextmanager
+def blaming(path: Path, row: Row, column: str) -> Iterator[None]:
+    """Turns a `ValueError` that says what is wrong with a cell into one that also says where."""
+    try:
+        yield
+    except ValueError as error:
+        value = row.cells[column][:60]
+        raise InputError(f"{path}, line {row.line}: {column} {value!r} {error}") from None
+    except InputError as error:
+        raise InputError(f"{path}, line {row.line}: {error}") from None
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

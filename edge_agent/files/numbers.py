@@ -1,0 +1,45 @@
+"""Numbers in cells, as people and spreadsheets spell them. What is ambiguous is refused."""
+
+import math
+import re
+from pathlib import Path
+
+from edge_agent.files.table import Row, blaming
+
+NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-")
+_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?")
+
+
+def parse_number(text: str) -> float:
+    """NaN for an empty cell. A `ValueError` says what is wrong with it."""
+    if (text := text.lower().replace("−", "-")) in NO_VALUE:
+        return math.nan
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
+        raise ValueError("could have a decimal comma or a thousands comma; write it without")
+    if not _NUMBER.fullmatch(text):
+        raise ValueError("is not a number, such as 120")
+    return float(text.replace(",", "."))
+
+
+def parse_seconds(text: str) -> float | None:
+    if clock := re.fullmatch(r"(?:(\d+):)?(\d+):([0-5]\d)", text):
+        return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + int(clock[3])
+    seconds = parse_number(re.sub(r"(?<=\d)\s*(s|sec)$", "", text.lower()))
+    if seconds < 0:
+        raise ValueError("is not a number of seconds, such as 120")
+    return None if math.isnan(seconds) else seconds
+
+
+def number_in(path: Path, row: Row, column: str, least: float = -math.inf) -> float:
+    with blaming(path, row, column):
+        if (number := parse_number(row.cells[column])) < least:
+            raise ValueError(f"is below {least:g}")
+        return number
+
+
+def flag_in(path: Path, row: Row, column: str) -> bool:
+    with blaming(path, row, column):
+        if (flag := _FLAGS.get(re.sub(r"[.,]0+$", "", row.cells[column].lower()))) is None:
+            raise ValueError("must be 0 or 1")
+        return flag
