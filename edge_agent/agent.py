@@ -3,7 +3,7 @@
 import hashlib
 import math
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -160,6 +160,14 @@ class Agent:
         with self.writing():
             self._log.windows.add_app_open(_seconds(at), self.config.zone)
 
+    def set_context(self, context: Mapping[str, str | bool | float], at: datetime) -> None:
+        """The person's circumstances, for the learned policy: text, flags, or numbers from -1 to 1.
+
+        They hold until the next call, or for 12 hours.
+        """
+        with self.writing():
+            self._log.context.put(context, _seconds(at))
+
     def check_clock(self, reading: ClockReading) -> Stretch:
         """For a device with no clock battery: call it before passing in a time from `reading`.
 
@@ -190,6 +198,7 @@ class Agent:
             decision = self._decide(window, now)
             if decision.is_settled or now < self._due(decision):
                 return []
+            decision = self._learner.weigh(decision, now)
             result = self._result(decision, now)
             if result is not Result.ALREADY_BRUSHED and self._motor_is_running(now):
                 return []  # too short to be a brushing yet, but likely to become one
@@ -228,7 +237,11 @@ class Agent:
                 while self.config.is_paused(window):
                     window += 1
                 decided = self._log.decisions.of(window)
-                decision = decided or self._learner.decide(window, now, current, self._salt())
+                decision = (
+                    self._learner.weigh(decided, now)
+                    if decided
+                    else self._learner.decide(window, now, current, self._salt())
+                )
                 when = max(now, self._due(decision))
                 if not decision.is_settled and self._result(decision, when) in _STILL_PLANNED:
                     break
@@ -319,7 +332,7 @@ class Agent:
         """Started on first use, since logging and listing need no model."""
         if self._started_learner is None:
             self._started_learner = Learner(
-                self._log.windows, self.config, self._bundle, self._runtime, self._seed
+                self._log, self.config, self._bundle, self._runtime, self._seed
             )
         return self._started_learner
 
@@ -359,6 +372,8 @@ class Agent:
         decisions = self._log.decisions
         add = decisions.add_follow_up_result if decision.awaits_follow_up else decisions.add_result
         add(decision.window, result, now, self.config.zone)
+        if "weighing" in decision.inputs:
+            decisions.add_weighing(decision)
 
     def _result(self, decision: Decision, now: datetime) -> Result:
         brushed = self._log.brushings.any_in(decision.window, self.config.zone)

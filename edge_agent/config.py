@@ -14,6 +14,7 @@ from edge_agent.routine.windows import is_weekend, locate_time, part_of_day, wal
 from edge_agent.settings import check_setting
 
 REQUIRED = ("timezone", "morning", "evening")
+TRIAL_PROBABILITY = 0.5
 
 
 def _secret(default: Any = None) -> Any:
@@ -34,12 +35,14 @@ class Config:
     tolerance_h: float = 2.0
     alpha: float | None = None
     offset_h: float | None = None
-    probability: float = 1.0
+    probability: float | None = None
     notify_command: Sequence[str] = _secret(())
     bundle: str | Path | None = None
     name: str | None = None
     follow_up: bool = False
     reminder_budget: float = 1.0
+    policy: str | None = None
+    daily_cap: int = 3
 
     title: str = "Toothbrush"
     messages: Sequence[str] = ()
@@ -69,6 +72,11 @@ class Config:
                 object.__setattr__(self, setting.name, check_setting(setting.name, value))
         if self.pause_from and not (self.pause_until and self.pause_from <= self.pause_until):
             raise ConfigError("pause_from needs a pause_until that is no earlier")
+        if self.probability not in (None, 1) and self.policy not in (None, "randomised"):
+            raise ConfigError(
+                f"a probability randomises reminders, which policy {self.policy} does not; "
+                "choose with `edge-agent init --policy`"
+            )
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> "Config":
@@ -89,6 +97,13 @@ class Config:
     @cached_property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    @property
+    def fixed_probability(self) -> float:
+        """The chance that a due reminder is sent, unless the policy is `learned`."""
+        if self.probability is not None:
+            return self.probability
+        return TRIAL_PROBABILITY if self.policy == "randomised" else 1.0
 
     def usual_hour(self, window: int) -> float:
         """The stated time for a window, in hours since it began."""

@@ -1,4 +1,4 @@
-"""Runs the planner over one person's log, and turns its plan into a decision.
+"""Runs the planner and the delivery policy over one person's log, and makes their decisions.
 
 What it knows is a function of the bundle, the settings and the log. Checkpoints only save time:
 one is dropped as soon as any of the three no longer matches it.
@@ -15,19 +15,24 @@ from edge_agent.arrays import Array, pack, unpack
 from edge_agent.config import Config
 from edge_agent.decide.conclusion import conclude
 from edge_agent.decide.decision import Decision
+from edge_agent.decide.delivery import Learned, Policy, Randomised
 from edge_agent.decide.influence import Seen
 from edge_agent.decide.planner import MASS_DIGITS, Expectation, Memory, Planner
+from edge_agent.decide.situation import Receptivity, brushing_policy
 from edge_agent.decide.timing import Timing
 from edge_agent.forecast.base import Forecast
 from edge_agent.forecast.bundle import Bundle
 from edge_agent.forecast.choose import assemble
 from edge_agent.forecast.runtime import Runtime
-from edge_agent.routine.features import FEATURES, Slot
+from edge_agent.forecast.uplift import gain_of
+from edge_agent.routine.features import FEATURES, SITUATION, Slot
 from edge_agent.routine.windows import WEEK, Outcome
 from edge_agent.settings import USUAL_TIMES
-from edge_agent.store.windows import Checkpoint, WindowRow, Windows
+from edge_agent.store.context import MOST_CONTEXTS
+from edge_agent.store.log import Log
+from edge_agent.store.windows import Checkpoint, WindowRow
 
-METHOD = 2  # raise it whenever the same log would give another `Memory`
+METHOD = 3  # raise it whenever the same log would give other `Knowledge`
 
 
 class Models(NamedTuple):
@@ -37,20 +42,28 @@ class Models(NamedTuple):
     network_problem: str | None  # why the network is not running, if it is not
 
 
+class Knowledge(NamedTuple):
+    memory: Memory
+    receptivity: Receptivity
+
+
 class Learner:
     def __init__(
-        self, windows: Windows, config: Config, bundle: Bundle, runtime: Runtime, seed: str
+        self, log: Log, config: Config, bundle: Bundle, runtime: Runtime, seed: str
     ) -> None:
-        self._windows, self._config, self._bundle, self._seed = windows, config, bundle, seed
+        self._windows, self._context = log.windows, log.context
+        self._config, self._bundle, self._seed = config, bundle, seed
+        self._policy: Policy = Randomised(config.fixed_probability)
+        if config.policy == "learned":
+            self._policy = brushing_policy(bundle.receptivity, config.daily_cap, MOST_CONTEXTS)
         self._panel, self._network_absence = assemble(bundle, config.forecaster, runtime)
         self._planner = Planner(self._panel, Timing.configured(config, bundle.offsets))
         own = getattr(self._panel.forecasters[self._panel.chosen], "version", bundle.version)
         self._version = f"{self._panel.chosen}/{own}/{METHOD}"
         usual_times = [getattr(config, name) for name in USUAL_TIMES]
         names = list(self._panel.forecasters)
-        self._settings = repr(
-            (self._version, bundle.version, names, self._planner.timing, usual_times)
-        )
+        timing, learns = self._planner.timing, config.policy == "learned"
+        self._settings = repr((self._version, bundle.version, names, timing, usual_times, learns))
         self._cached: Checkpoint | None = None
         self._learned_since_save = 0
 
@@ -60,23 +73,42 @@ class Learner:
 
     def decide(self, window: int, now: datetime, current: int, salt: str) -> Decision:
         """The decision for `window`, from the windows before it. `current` is the one under way."""
-        memory = self._learn(self.memory_before(current), current, window)
+        known = self._learn(self.knowledge_before(current), current, window)
         slot = self._slot(window, self._windows.first())
-        expectation = self._planner.expect(memory, slot)
-        inputs = self._inputs(memory, expectation) | {"salt": salt}
+        expectation = self._planner.expect(known.memory, slot)
+        inputs = self._inputs(known.memory, expectation) | {"salt": salt}
+        if isinstance(policy := self._policy, Learned):
+            inputs["manner"] = policy.manner._asdict()
+            inputs["sent_today"] = int(known.receptivity.sent_today(slot.window))
+            inputs["weighing"] = self._weighing(known, window, now)
+        else:
+            inputs["probability"] = self._config.fixed_probability
         return conclude(window, now, inputs, self._seed, self._version)
 
-    def memory_before(self, window: int) -> Memory:
+    def weigh(self, decision: Decision, now: datetime) -> Decision:
+        """The learned policy sets its probability when the reminder is due, by the context then."""
+        window = decision.window
+        if decision.result or "weighing" not in decision.inputs or self._config.policy != "learned":
+            return decision
+        weighing = self._weighing(self.knowledge_before(window), window, now)
+        inputs = decision.inputs | {"weighing": weighing}
+        return conclude(window, decision.decided_at, inputs, self._seed, decision.model_version)
+
+    def knowledge_before(self, window: int) -> Knowledge:
         start = self._cached
         if start is None or not self._serves(start, window):
             start = self._stored(window)
-        memory = self._learn(start.memory, start.next_window, window)
-        self._cached = Checkpoint(self._settings, self._windows.revision(), window, memory)
+        # The last window still changes when its listening is saved, so it is never stored.
+        settled, revision = max(start.next_window, window - 1), self._windows.revision()
+        known = self._learn(start.memory, start.next_window, settled)
         # A forecaster that failed has missed lessons, which the next start makes up.
         if self._learned_since_save >= WEEK and not self._panel.faults:
-            self._windows.save_checkpoint(self._cached._replace(memory=pack(memory)))
+            checkpoint = Checkpoint(self._settings, revision, settled, pack(known))
+            self._windows.save_checkpoint(checkpoint)
             self._learned_since_save = 0
-        return memory
+        known = self._learn(known, settled, window)
+        self._cached = Checkpoint(self._settings, revision, window, known)
+        return known
 
     def forget_cache(self) -> None:
         """For a transaction that was rolled back: the cache may have seen what it wrote."""
@@ -90,17 +122,26 @@ class Learner:
         )
 
     def _stored(self, window: int) -> Checkpoint:
-        blank, stored = self._planner.start(), self._windows.checkpoint()
+        blank = Knowledge(self._planner.start(), Receptivity.start(self._policy))
+        stored = self._windows.checkpoint()
         if stored and self._serves(stored, window):
             with suppress(ValueError):
                 return stored._replace(memory=unpack(stored.memory, blank))
         return Checkpoint(self._settings, 0, min(self._windows.first(), window), blank)
 
-    def _learn(self, memory: Memory, first: int, stop: int) -> Memory:
+    def _learn(self, known: Knowledge, first: int, stop: int) -> Knowledge:
         if first == stop:
-            return memory
-        enrolled = self._windows.first()
+            return known
+        (memory, receptivity), enrolled = known, self._windows.first()
+        learns = isinstance(self._policy, Learned)
+        contexts = self._context.logged(first, stop) if learns else {}
         for row in _with_gaps(self._windows.rows(first, stop), first, stop):
+            if learns:
+                features = self._situation(
+                    Knowledge(memory, receptivity), row.window, contexts.get(row.window, {})
+                )
+                brushed = np.array(np.nan if row.treated is None else row.first_hour is not None)
+                receptivity = receptivity.after(self._policy, features, np.array(row.sent), brushed)
             seen = Seen(
                 np.array(row.first_hour, float),
                 np.array(row.outcome is Outcome.MISSED),
@@ -112,7 +153,19 @@ class Learner:
             expectation = self._planner.expect(memory, self._slot(row.window, enrolled))
             memory = self._planner.learn(memory, expectation, seen)
             self._learned_since_save += 1
-        return memory
+        return Knowledge(memory, receptivity)
+
+    def _situation(self, known: Knowledge, window: int, context: dict[str, float]) -> Array:
+        given = [context.get(name, 0) for name in self._context.names()] if context else []
+        own = known.receptivity.features(known.memory.past, np.array(window))
+        return np.concatenate([own, given, np.zeros(MOST_CONTEXTS - len(given))])
+
+    def _weighing(self, known: Knowledge, window: int, now: datetime) -> dict[str, Any]:
+        context = self._context.at(now.timestamp())
+        features = self._situation(known, window, context)
+        mean, sd = gain_of(known.receptivity.belief, features)
+        situation = dict(zip(SITUATION, features.tolist(), strict=False))
+        return {"mean": float(mean), "sd": float(sd), "situation": situation, "context": context}
 
     def _slot(self, window: int, enrolled: int) -> Slot:
         day = max(window // 2 - enrolled // 2, 0)
@@ -144,7 +197,6 @@ class Learner:
             "alpha": _number(grounds.lead / expectation.sd),
             "anchor": _number(grounds.anchor),
             "withholds": bool(grounds.withholds),
-            "probability": self._config.probability,
             **placing,
         }
 

@@ -18,6 +18,7 @@ from edge_agent.routine.windows import is_evening, locate_time
 FORECASTERS = ("blr", "tree", "nn", "density")
 FIXED_TIMINGS = ("usual", "usual-offset")
 TIMINGS = (*FIXED_TIMINGS, "mean-offset", "mean-sigma", "best-window")
+POLICIES = ("always", "randomised", "learned")
 BEST: dict[str, Any] = {"forecaster": "density", "timing": "best-window", "follow_up": True}
 USUAL_TIMES = ("morning", "evening", "weekend_morning", "weekend_evening")
 
@@ -77,6 +78,16 @@ def _number(name: str, value: Any, low: float, high: float) -> float:
     except ValueError:
         pass
     raise ConfigError(f"{name} must be a number from {low} to {high}, not {value!r}")
+
+
+def _whole(name: str, value: Any, low: int, high: int) -> int:
+    if (number := _number(name, value, low, high)) % 1:
+        raise ConfigError(f"{name} must be a whole number, not {value!r}")
+    return int(number)
+
+
+def _policy(name: str, value: Any) -> str:
+    return _choice(name, str(value).lower().replace("randomized", "randomised"), POLICIES)
 
 
 def _choice(name: str, value: Any, choices: Sequence[str]) -> str:
@@ -160,6 +171,8 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "tolerance_h": partial(_number, low=0.25, high=12),
     "alpha": partial(_number, low=-10, high=10),
     "offset_h": partial(_number, low=-12, high=12),
+    "policy": _policy,
+    "daily_cap": partial(_whole, low=1, high=4),
     "probability": partial(_number, low=0, high=1),
     "reminder_budget": partial(_number, low=1, high=2),
     "notify_command": _command,

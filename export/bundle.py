@@ -17,6 +17,7 @@ from edge_agent.forecast.bundle import (
 )
 from export.card import model_card
 from export.encoder import check_parity, to_onnx
+from models.backoff import simulated_prior
 from models.cohort import Cohort
 from models.evaluate import Recipe
 from models.synthetic import STEADY, TRIAL_LIKE, synthetic_cohort
@@ -54,4 +55,6 @@ def fit_default() -> Fit:
         f"simulated people over {_DEFAULT_DAYS} days ({_DEFAULT_PEOPLE} as irregular as the timing "
         f"paper's trial and {_DEFAULT_PEOPLE} steadier, from models/synthetic.py)"
     )
-    return train(Cohort.joined(*halves), Recipe(prior="evidence"), trained_on)
+    fit = train(Cohort.joined(*halves), Recipe(prior="evidence"), trained_on)
+    source = "a simulated trial of people who respond, ignore or habituate (models/backoff.py)"
+    return fit.with_receptivity(simulated_prior(), source)

@@ -13,6 +13,7 @@ _PRIORS = {
 def model_card(bundle: Bundle, facts: dict[str, Any]) -> str:
     network, pretraining = bundle.network, facts["pretraining"]
     chosen = "by a search over the paper's Table 12" if facts["searched"] else "without a search"
+    whether = facts.get("receptivity", "nothing here, as it was no trial; the shipped one is used")
     table = zip(*bundle.offsets, facts["alphas"], strict=True)
     rows = "\n".join(f"| {' | '.join(f'{value:g}' for value in row)} |" for row in table)
     return f"""\
@@ -39,6 +40,7 @@ Trained on {bundle.trained_on}, and on nothing else.
   Its head learns at {network.learning_rate:g} from a buffer of {network.buffer_size} brushings, \
 with {network.steps} step(s) for each new one.
   These settings were chosen {chosen}.
+- **Learned delivery.** Its prior was fitted to {whether}.
 
 ## Timing
 

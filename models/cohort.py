@@ -18,6 +18,14 @@ from edge_agent.routine.windows import locate
 MOST_WINDOWS = 2_000_000  # people times the longest record
 
 
+def check_size(people: int, windows: int) -> None:
+    if people * windows > MOST_WINDOWS:
+        raise InputError(
+            f"{people:,} people by {windows:,} windows is over the limit of "
+            f"{MOST_WINDOWS:,}; check the dates, or use fewer people"
+        )
+
+
 class Cohort(NamedTuple):
     names: Array
     windows: Array  # each row begins with a morning
@@ -38,11 +46,7 @@ class Cohort(NamedTuple):
         """Without `stated` times, each person's first week stands in for them."""
         histories = [History.of(each) for each in times.values()]
         length, depth = np.max([history.brushings.shape for history in histories], axis=0)
-        if len(times) * length > MOST_WINDOWS:
-            raise InputError(
-                f"{len(times):,} people by {length:,} windows is over the limit of "
-                f"{MOST_WINDOWS:,}; check the dates, or use fewer people"
-            )
+        check_size(len(times), length)
         windows = np.array([[history.first_window] for history in histories]) + np.arange(length)
         brushings = np.full((*windows.shape, depth), np.nan)
         usual, flags = np.empty(windows.shape), np.zeros((3, *windows.shape), bool)

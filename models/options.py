@@ -20,6 +20,19 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(1, 64), help="Processes. Default: the cores, up to 4."
+)
+
+
+def some_of(choices: Sequence[Any]) -> Callable[[click.Context, click.Parameter, str], list[Any]]:
+    def parse(context: click.Context, parameter: click.Parameter, text: str) -> list[Any]:
+        given = {word.strip().lower() for word in text.split(",")}
+        if not given <= set(map(str, choices)):
+            raise click.BadParameter(f"choose from {','.join(map(str, choices))}.")
+        return [choice for choice in choices if str(choice) in given]
+
+    return parse
 
 
 def cohort_options(command: Command) -> Command:
@@ -69,11 +82,17 @@ def load_recipe(options: dict[str, Any], forecasters: Sequence[str] = ("blr",)) 
 
 def train_from_file(events: Path, options: dict[str, Any]) -> "Fit":
     cohort = load_cohort(events, options)
+    from models.pooling import pooled_prior
     from models.train import train
+    from models.trial import trial_lessons
 
     stated = "self-reported" if options["usual"] else "first-week"
     trained_on = f"{cohort.people} people in {events.name}, with their {stated} usual times"
-    return train(cohort, load_recipe(options), trained_on)
+    fit = train(cohort, load_recipe(options), trained_on)
+    if lessons := trial_lessons(events, options["date_order"]):
+        source = f"the randomised reminders of {len(lessons.sent)} people in {events.name}"
+        return fit.with_receptivity(pooled_prior(lessons), source)
+    return fit
 
 
 def read_stated_times(path: Path, participants: list[str]) -> dict[str, Config]:

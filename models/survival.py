@@ -37,7 +37,7 @@ class Survival(NamedTuple):
         features: Array,
         reminders: Sequence[Array],
         tolerance_h: float,
-        target: float,
+        target: float | Array,
         rng: np.random.Generator,
     ) -> Array:
         """One window's brushing hours, NaN where censored. The last batch axis is people.
@@ -52,7 +52,7 @@ class Survival(NamedTuple):
         for reminder, (moves, place) in zip(
             reminders, rng.random((2, 2, *risk.shape)), strict=False
         ):
-            if target:
+            if np.any(target):
                 start = np.nan_to_num(reminder)
                 before, after = (
                     hazard.at(start),

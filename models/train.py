@@ -9,6 +9,7 @@ import torch
 
 from edge_agent.errors import InputError
 from edge_agent.forecast.bundle import Offsets
+from edge_agent.forecast.uplift import Effects
 from edge_agent.routine.features import FEATURES
 from models.cohort import Cohort
 from models.evaluate import TOLERANCES_H, Recipe
@@ -24,6 +25,10 @@ class Fit(NamedTuple):
     numbers: dict[str, Any]  # the bundle's manifest, less its format and version
     facts: dict[str, Any]  # for the model card
     encoder: Encoder
+
+    def with_receptivity(self, prior: Effects, source: str) -> "Fit":
+        numbers = self.numbers | {"receptivity": _plain(prior)}
+        return Fit(numbers, self.facts | {"receptivity": source}, self.encoder)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

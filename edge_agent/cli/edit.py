@@ -34,7 +34,7 @@ def correct(
     date_order: str | None,
 ) -> None:
     """Change the brushing that `log` shows at TIME, such as 2025-03-14 22:05."""
-    from edge_agent.files.events import parse_seconds
+    from edge_agent.files.numbers import parse_seconds
 
     if undo == bool(start or duration):
         raise click.UsageError("Give --start, --duration or both; or else --undo.")

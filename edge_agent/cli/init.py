@@ -7,17 +7,16 @@ from typing import Any
 import click
 
 from edge_agent.cli.common import named_person, open_agent, person_option
-from edge_agent.config import REQUIRED
+from edge_agent.config import REQUIRED, TRIAL_PROBABILITY
 from edge_agent.errors import ConfigError
 from edge_agent.home import Home
-from edge_agent.settings import BEST, FORECASTERS, TIMINGS, check_setting
+from edge_agent.settings import BEST, FORECASTERS, POLICIES, TIMINGS, check_setting
 
 _QUESTIONS = {
     "timezone": "Time zone, such as Europe/London",
     "morning": "Usual morning brushing time (HH:MM)",
     "evening": "Usual evening brushing time (HH:MM)",
 }
-_TRIAL_PROBABILITY = 0.5
 
 
 @click.command()
@@ -33,6 +32,7 @@ _TRIAL_PROBABILITY = 0.5
 @click.option("--best", is_flag=True, help="Better timed: density, best-window and follow-ups.")
 @click.option("--notify-command", metavar="COMMAND", help="Run this for each reminder.")
 @click.option("--trial/--no-trial", default=None, help="Send each reminder with probability 0.5.")
+@click.option("--policy", metavar="|".join(POLICIES), help="Whether a due reminder is sent.")
 @click.option("--name", help="What reminders call them. It renames a person who has one.")
 @person_option
 @click.pass_obj
@@ -44,8 +44,8 @@ def init(device: Home, /, trial: bool | None, best: bool, **options: Any) -> Non
     home = device.person(named_person(), may_be_new=True)
     changes: dict[str, Any] = dict(BEST) if best else {}
     changes |= {name: value for name, value in options.items() if value is not None}
-    if trial is not None:
-        changes["probability"] = _TRIAL_PROBABILITY if trial else 1
+    if trial is not None or "policy" in changes:
+        changes = {"policy": None, "probability": TRIAL_PROBABILITY if trial else None} | changes
     if named_person() and not home.config_path.exists():
         changes.setdefault("name", named_person())
     for other in device.everyone() if "name" in changes else ():

@@ -72,7 +72,7 @@ def status(person: Home, as_json: bool) -> None:
         part_of_day(reminder.window),
         "follow-up" if reminder.follow_up else None,
         "silent" if reminder.silent else None,
-        f"sent with probability {upcoming.probability:g}" if upcoming.probability < 1 else None,
+        f"sent with probability {upcoming.probability:.2g}" if upcoming.probability < 1 else None,
         "may still move" if upcoming.provisional else None,
     ]
     click.echo(f"Next reminder: {reminder.at:%a %d %b %H:%M} ({', '.join(filter(None, notes))})")

@@ -9,9 +9,13 @@ import numpy as np
 
 from edge_agent.arrays import Array
 from edge_agent.decide.decision import Decision, Reason, Result
+from edge_agent.decide.delivery import Manner
 from edge_agent.decide.placement import Offer
 from edge_agent.decide.planner import MASS_DIGITS, Grounds
+from edge_agent.forecast.uplift import Gain
 from edge_agent.settings import FIXED_TIMINGS
+
+_PROBABILITY_DIGITS = 4  # so that an audit on another processor finds the same
 
 
 class Difference(NamedTuple):
@@ -37,20 +41,22 @@ def conclude(
         np.array(inputs["mass"]) / 10**MASS_DIGITS if "mass" in inputs else None,
         Offer(**inputs["offer"]) if "offer" in inputs else None,
     ).plan(inputs["timing"], inputs["tolerance_h"])
+    probability, may_follow_up = _delivery(inputs)
     if not adapts:
         reason = Reason.USUAL_TIME
     elif np.isnan(mean):
         reason = Reason.FORECASTER_FAILED
-    elif plan.withheld and inputs["probability"] == 1:  # a trial leaves them alone often enough
+    elif plan.withheld and probability == 1:  # a trial leaves them alone often enough
         reason = Reason.WITHHELD
     else:
         reason = Reason.FORECAST
+    follows_up = may_follow_up and not np.isnan(plan.follow_up)
     return Decision(
         window,
         now,
         hour=_to_the_minute(plan.hour),
-        follow_up_hour=None if np.isnan(plan.follow_up) else _to_the_minute(plan.follow_up),
-        probability=0.0 if reason is Reason.WITHHELD else inputs["probability"],
+        follow_up_hour=_to_the_minute(plan.follow_up) if follows_up else None,
+        probability=0.0 if reason is Reason.WITHHELD else probability,
         draw=_draw(seed, window, inputs),
         reason=reason,
         model_version=model_version,
@@ -79,6 +85,16 @@ def differences(logged: Decision, seed: str) -> Iterator[Difference]:
         was = getattr(logged, field)
         if was != value:
             yield Difference(window, field, was, value)
+
+
+def _delivery(inputs: dict[str, Any]) -> tuple[float, bool]:
+    """The chance of the reminder, and whether the daily cap leaves room for a follow-up."""
+    if "weighing" not in inputs:
+        return inputs["probability"], True
+    manner, sent_today = Manner(**inputs["manner"]), inputs["sent_today"]
+    gain = Gain(*(np.array(inputs["weighing"][name]) for name in Gain._fields))
+    chance = round(float(manner.probability(gain, sent_today)), _PROBABILITY_DIGITS)
+    return chance, sent_today + 2 <= manner.daily_cap
 
 
 def _to_the_minute(hour: Array) -> float:

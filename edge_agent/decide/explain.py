@@ -8,6 +8,20 @@ from edge_agent.routine.windows import WINDOW_H, part_of_day, wall_time
 
 
 def explain(decision: Decision) -> str:
+    return " ".join(filter(None, [_when(decision), _whether(decision)]))
+
+
+def _whether(decision: Decision) -> str | None:
+    if not (weighing := decision.inputs.get("weighing")) or decision.awaits_follow_up:
+        return None
+    if not decision.probability:
+        return "It will not be sent, as the day's cap is reached."
+    points = round(100 * weighing["mean"])
+    effect = f"add about {points} in 100" if points > 0 else "add nothing"
+    return f"Reminders like it seem to {effect} to your chance of brushing."
+
+
+def _when(decision: Decision) -> str:
     if decision.follow_up_hour is None:
         return _first(decision)
     second = f"{wall_time(decision.window, decision.follow_up_hour):%H:%M}"

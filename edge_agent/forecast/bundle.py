@@ -17,7 +17,8 @@ from edge_agent.errors import BundleError
 from edge_agent.forecast.inputs import Scaler, Terms
 from edge_agent.forecast.network import ENCODED, NetworkSettings
 from edge_agent.forecast.regression import Belief, Regression
-from edge_agent.routine.features import FEATURES
+from edge_agent.forecast.uplift import Effects
+from edge_agent.routine.features import FEATURES, SITUATION
 
 FORMAT = 1
 DEFAULT_FOLDER = Path(__file__).with_name("default_bundle")
@@ -41,6 +42,7 @@ class Bundle:
     offsets: Offsets
     network: NetworkSettings
     encoder: bytes
+    receptivity: Effects  # what reminders add, over `SITUATION`
 
 
 def content_version(manifest: dict[str, Any], encoder: bytes) -> str:
@@ -81,9 +83,11 @@ def parse_bundle(manifest: dict[str, Any], encoder: bytes) -> Bundle:
         raise ValueError("it was made for other features")
     if manifest["version"] != content_version(manifest, encoder):
         raise ValueError("its contents do not match its checksum")
-    scaler, prior, offsets, network = (
+    if "receptivity" not in manifest:  # its cohort was no trial
+        manifest = manifest | {"receptivity": _shipped_manifest()["receptivity"]}
+    scaler, prior, offsets, network, receptivity = (
         {name: _numbers(name, value) for name, value in manifest[part].items()}
-        for part in ("scaler", "prior", "offsets", "network")
+        for part in ("scaler", "prior", "offsets", "network", "receptivity")
     )
     bundle = Bundle(
         manifest["version"],
@@ -92,9 +96,14 @@ def parse_bundle(manifest: dict[str, Any], encoder: bytes) -> Bundle:
         Offsets(**offsets),
         NetworkSettings(**network),
         encoder,
+        Effects(**receptivity),
     )
     _check(bundle)
     return bundle
+
+
+def _shipped_manifest() -> dict[str, Any]:
+    return json.loads((DEFAULT_FOLDER / MANIFEST).read_bytes())
 
 
 def _numbers(name: str, value: Any) -> Any:
@@ -116,12 +125,15 @@ def _check(bundle: Bundle) -> None:
         *((part, (len(offsets.tolerance_h),)) for part in offsets),
         *((part, (len(FEATURES),)) for part in network[:4]),
         (network.head, (ENCODED + 1,)),
+        (bundle.receptivity.weights, (2 * len(SITUATION),)),
+        (bundle.receptivity.covariance, (2 * len(SITUATION),) * 2),
     ]
     if any(np.shape(part) != expected for part, expected in shapes):
         raise ValueError("its arrays have the wrong sizes")
     positive: list[Any] = [
         regression.scaler.spread,
         np.linalg.eigvalsh(covariance),
+        np.linalg.eigvalsh(bundle.receptivity.covariance),
         shape - 1,
         scale,
     ]

@@ -17,6 +17,8 @@ FEATURES = (
     "app_opened",
 )
 USUAL = FEATURES.index("usual")
+# What the delivery policy goes by.
+SITUATION = ("always", "evening", "weekend", "missed_last", "missed_lately", "reminded_lately")
 _DAYS = 7
 _DAY_WEIGHTS = 0.9 ** np.arange(_DAYS)[::-1]  # the paper does not give its weight
 

@@ -12,6 +12,8 @@ from edge_agent.routine.windows import hour_in, locate, span_of
 from edge_agent.store.tables import FAR_FUTURE, Tables
 from edge_agent.store.windows import Windows
 
+_WITH_RESULTS = "decisions.*, result, follow_up_result, results.probability, weighing"
+
 
 class Decisions(Tables):
     def __init__(self, db: Database, windows: Windows) -> None:
@@ -37,7 +39,7 @@ class Decisions(Tables):
     def all(self, until: int = FAR_FUTURE, last: int = -1) -> list[Decision]:
         """Oldest first, up to and including the window `until`."""
         rows = self._run(
-            """select decisions.*, result, follow_up_result
+            f"""select {_WITH_RESULTS}
             from decisions left join results using (window_id)
             where window_id <= ? order by window_id desc limit ?""",
             [until, last],
@@ -52,6 +54,13 @@ class Decisions(Tables):
         query = "insert into results (window_id, result, at, hour) values (?, ?, ?, ?)"
         self._run(query, [window, result, at.timestamp(), hour])
         self._windows.settle([window], zone)
+
+    def add_weighing(self, decision: Decision) -> None:
+        """The learned policy's last word, which is logged with the result."""
+        self._run(
+            "update results set probability = ?, weighing = ? where window_id = ?",
+            [decision.probability, json.dumps(decision.inputs["weighing"]), decision.window],
+        )
 
     def add_follow_up_result(self, window: int, result: Result, at: datetime, zone: tzinfo) -> None:
         query = "update results set follow_up_result = ?, follow_up_at = ? where window_id = ?"
@@ -108,7 +117,7 @@ class Decisions(Tables):
         """Those made by a clock that ran ahead would stand in the way when their windows come."""
         current, _ = locate(datetime.fromtimestamp(now, zone))
         early = self._run(
-            """select decisions.*, result, follow_up_result, case result when ? then min(at, ?) end
+            f"""select {_WITH_RESULTS}, case result when ? then min(at, ?) end
             from decisions left join results using (window_id) where window_id > ?""",
             [Result.SENT, now, current],
         ).fetchall()
@@ -121,17 +130,18 @@ class Decisions(Tables):
 
 
 def _decision(window: int, decided_at: float, *rest: Any) -> Decision:
-    hour, probability, draw, reason, model_version, inputs, follow_up_hour, *results = rest
+    hour, probability, draw, reason, model_version, inputs, follow_up_hour, *later = rest
+    *results, final_probability, weighing = later
     result, follow_up_result = (each and Result(each) for each in results)
     return Decision(
         window,
         datetime.fromtimestamp(decided_at, UTC),
         hour,
-        probability,
+        final_probability if weighing else probability,
         draw,
         Reason(reason),
         model_version,
-        json.loads(inputs),
+        json.loads(inputs) | ({"weighing": json.loads(weighing)} if weighing else {}),
         result,
         follow_up_hour,
         follow_up_result,

@@ -9,6 +9,7 @@ from sqlite_utils import Database
 from edge_agent.clock.trust import ClockReading, Stretch, Trust, Verdict, judge
 from edge_agent.store.brushes import Brushes
 from edge_agent.store.brushings import Brushings
+from edge_agent.store.context import Context
 from edge_agent.store.decisions import Decisions
 from edge_agent.store.deliveries import Deliveries
 from edge_agent.store.outbox import Outbox
@@ -27,6 +28,7 @@ class Log(Tables):
         self.decisions = Decisions(db, self.windows)
         self.deliveries = Deliveries(db, self.decisions, self.windows)
         self.outbox = Outbox(db)
+        self.context = Context(db)
 
     def seed(self, fresh: str) -> str:
         self._run("insert or ignore into device values (1, ?)", [fresh])

@@ -162,3 +162,17 @@ def add_follow_ups(db: Database) -> None:
         (select result != 'already_brushed' from results where window_id = windows.window_id)""",
     ):
         db.execute(statement)
+
+
+@migrations()
+def add_learned_delivery(db: Database) -> None:
+    for statement in (
+        "alter table results add column probability real",
+        "alter table results add column weighing text",
+        "alter table windows add column treated integer",
+        "create table context_names (place integer primary key, name text not null unique)",
+        """create table context (
+            id integer primary key check (id = 1), at real not null, features text not null
+        )""",
+    ):
+        db.execute(statement)

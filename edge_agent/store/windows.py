@@ -21,16 +21,17 @@ _FACTS = """select
     (select hour from results where window_id = ?1 and result in (?2, ?3)),
     exists (select 1 from results where window_id = ?1 and result = ?2),
     exists (select 1 from app_opens where window_id = ?1),
-    (select (result != ?4) + (follow_up_result is ?3) from results where window_id = ?1)"""
+    (select (result != ?4) + (follow_up_result is ?3) from results where window_id = ?1),
+    (select result = ?3 from results where window_id = ?1 and result in (?2, ?3, ?5))"""
 # No empty row is made, but one that is emptied stays, for its revision.
 _UPSERT = """insert into windows
-    select ?1, ?2, ?3, ?4, ?5, ?6, (select coalesce(max(revision), 0) + 1 from windows), ?7, ?8
+    select ?1, ?2, ?3, ?4, ?5, ?6, (select coalesce(max(revision), 0) + 1 from windows), ?7, ?8, ?9
     where not ?7 or exists (select 1 from windows where window_id = ?1)
     on conflict (window_id) do update
-    set (outcome, first_hour, reminder_hour, withheld, app_opened, empty, reminders, revision)
-    = (?2, ?3, ?4, ?5, ?6, ?7, ?8, excluded.revision)
-    where (outcome, first_hour, reminder_hour, withheld, app_opened, empty, reminders)
-    is not (?2, ?3, ?4, ?5, ?6, ?7, ?8)"""
+    set (outcome, first_hour, reminder_hour, withheld, app_opened, empty, reminders, treated)
+    = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9), revision = excluded.revision
+    where (outcome, first_hour, reminder_hour, withheld, app_opened, empty, reminders, treated)
+    is not (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)"""
 _SUMMARISE_AGAIN = (
     "insert or ignore into unsummarised select window_id from windows where window_id = ?"
 )
@@ -53,6 +54,11 @@ class WindowRow(NamedTuple):
     withheld: bool = False
     app_opened: bool = False
     reminders: int | None = None  # against the budget; only a brushing makes the first one free
+    treated: bool | None = None  # None unless a reminder could have gone, and all of it was watched
+
+    @property
+    def sent(self) -> int:
+        return (self.reminder_hour is not None and not self.withheld) + (self.reminders == 2)
 
 
 class Checkpoint(NamedTuple):
@@ -72,7 +78,8 @@ class Windows(Tables):
     def rows(self, first: int = 0, stop: int = FAR_FUTURE) -> list[WindowRow]:
         """A window with no row is unobserved."""
         rows = self._run(
-            """select window_id, outcome, first_hour, reminder_hour, withheld, app_opened, reminders
+            """select window_id, outcome, first_hour, reminder_hour, withheld, app_opened,
+            reminders, treated
             from windows where window_id >= ? and window_id < ? and not empty order by window_id""",
             [first, stop],
         )
@@ -80,13 +87,14 @@ class Windows(Tables):
             WindowRow(
                 window,
                 Outcome(outcome),
-                first_hour,
-                reminder_hour,
+                hour,
+                reminded_at,
                 bool(withheld),
                 bool(opened),
                 reminders,
+                None if treated is None else bool(treated),
             )
-            for window, outcome, first_hour, reminder_hour, withheld, opened, reminders in rows
+            for window, outcome, hour, reminded_at, withheld, opened, reminders, treated in rows
         ]
 
     def first(self) -> int:
@@ -128,15 +136,19 @@ class Windows(Tables):
     def settle(self, windows: Iterable[int], zone: tzinfo) -> None:
         """Bring these windows' rows up to date with the other tables."""
         for window in windows:
-            first_hour, *others, reminders = self._run(
-                _FACTS, [window, Result.WITHHELD, Result.SENT, Result.ALREADY_BRUSHED]
+            first_hour, *others, reminders, treated = self._run(
+                _FACTS,
+                [window, Result.WITHHELD, Result.SENT, Result.ALREADY_BRUSHED, Result.NOT_DRAWN],
             ).fetchone()
             outcome = self._if_unbrushed(window, zone) if first_hour is None else Outcome.BRUSHED
             empty = not (outcome or reminders is not None or any(others))
-            self._run(
-                _UPSERT,
-                [window, outcome or Outcome.UNOBSERVED, first_hour, *others, empty, reminders],
-            )
+            outcome = outcome or Outcome.UNOBSERVED
+            # To keep only the gaps that caught a brushing would hide what a reminder adds.
+            if treated is not None and (
+                outcome is Outcome.UNOBSERVED or self.watch(window, zone) is not Watch.WHOLE
+            ):
+                treated = None
+            self._run(_UPSERT, [window, outcome, first_hour, *others, empty, reminders, treated])
             self._run(_SUMMARISE_AGAIN, [window])
 
     def watch(self, window: int, zone: tzinfo) -> Watch:
