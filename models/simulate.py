@@ -1,12 +1,9 @@
 """The timing paper's simulation (its Tables 7 and 13), in which reminders can change brushing."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
-from multiprocessing import get_context
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +20,7 @@ from edge_agent.routine.features import Past
 from models.cohort import Cohort
 from models.evaluate import Evaluation, Method, Recipe, evaluate
 from models.fidelity import brushing_statistics
-from models.progress import progress
+from models.parallel import in_parallel
 from models.scores import compare
 from models.survival import Survival, fit_survival
 
@@ -66,19 +63,17 @@ def simulate(
         for method, planner in planners
         if method.tolerance_h in tolerances_h
     ]
-    with ProcessPoolExecutor(jobs or min(os.cpu_count() or 1, 4), get_context("spawn")) as pool:
-        pending = pool.map(partial(run_scenario, world), scenarios)
-        outcomes = progress(pending, "Simulating", len(scenarios))
-        for (variant, method, _), outcome in zip(scenarios, outcomes, strict=True):
-            if method.timing == "usual":  # the first of its variant and tolerance
-                baseline = outcome.coverage
-            yield {
-                "variant": variant,
-                **method._asdict(),
-                **compare(outcome.coverage, baseline),
-                "sent": outcome.sent,
-                "statistics": summarise(outcome.statistics),
-            }
+    outcomes = in_parallel(partial(run_scenario, world), scenarios, jobs)
+    for (variant, method, _), outcome in zip(scenarios, outcomes, strict=True):
+        if method.timing == "usual":  # the first of its variant and tolerance
+            baseline = outcome.coverage
+        yield {
+            "variant": variant,
+            **method._asdict(),
+            **compare(outcome.coverage, baseline),
+            "sent": outcome.sent,
+            "statistics": summarise(outcome.statistics),
+        }
 
 
 def summarise(statistics: dict[str, Array]) -> dict[str, dict[str, float]]:

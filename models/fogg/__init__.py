@@ -1,0 +1,1 @@
+"""Lisowska, Wilk and Peleg's simulated patients, and strategies for prompting them."""
