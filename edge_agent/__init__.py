@@ -10,18 +10,31 @@ if TYPE_CHECKING:
     from edge_agent.agent import Agent
     from edge_agent.config import Config
     from edge_agent.decide.decision import Decision, Reminder
+    from edge_agent.recommend.days import DaySeries
+    from edge_agent.recommend.recommender import Recommender
     from edge_agent.routine.brushing import Brushing
 
 # onnxruntime reports to its maker from the moment it is imported, unless this is set first.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-__all__ = ["Agent", "Brushing", "Config", "Decision", "EdgeAgentError", "Reminder"]
+__all__ = [
+    "Agent",
+    "Brushing",
+    "Config",
+    "DaySeries",
+    "Decision",
+    "EdgeAgentError",
+    "Recommender",
+    "Reminder",
+]
 
 _MODULES = {
     "Agent": "agent",
     "Brushing": "routine.brushing",
     "Config": "config",
+    "DaySeries": "recommend.days",
     "Decision": "decide.decision",
+    "Recommender": "recommend.recommender",
     "Reminder": "decide.decision",
 }
 

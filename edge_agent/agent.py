@@ -24,9 +24,10 @@ from edge_agent.forecast.runtime import Runtime, onnx_runtime
 from edge_agent.hearing import Hearing
 from edge_agent.home import Home
 from edge_agent.learner import Learner, Models
+from edge_agent.recommend.days import RECENT_DAYS, DaySeries
 from edge_agent.routine.brushing import Brushing, check_moment
 from edge_agent.routine.reports import Edit, Report
-from edge_agent.routine.windows import instant, locate
+from edge_agent.routine.windows import Outcome, instant, locate
 from edge_agent.store.brushes import Brush
 from edge_agent.store.database import Connection
 from edge_agent.store.log import Log
@@ -274,6 +275,17 @@ class Agent:
         """Oldest first. A window that is not listed was unobserved."""
         with self.reading():
             return self._log.windows.rows()
+
+    def day_series(self, now: datetime) -> DaySeries:
+        """The last weeks' finished days, for a `Recommender` that was trained on brushing."""
+        today = self._locate(now)[1] // 2 * 2
+        windows = range(today - 2 * RECENT_DAYS, today)
+        with self.reading() as log:
+            brushings = [each for window in windows for each in log.brushings.in_window(window)]
+            rows = log.windows.rows(windows.start, today)
+        seen = {row.window for row in rows if row.outcome is not Outcome.UNOBSERVED}
+        dated = [brushing for brushing in brushings if not brushing.time_uncertain]
+        return DaySeries.of_brushings(dated, set(windows) - seen, windows)
 
     def listened_until(self) -> datetime | None:
         with self.reading():

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from edge_agent.config import Config
-from edge_agent.errors import ConfigError, StoreError
-from edge_agent.files.text import replace_text
+from edge_agent.errors import ConfigError, InputError, StoreError
+from edge_agent.files.text import open_text, replace_text
 from edge_agent.settings import check_setting
 
 _HEADER = "# edge-agent's settings. docs/reference.md lists them all.\n"
@@ -73,14 +73,8 @@ class Home:
 
     def settings(self) -> dict[str, Any]:
         """What the config file says, unchecked. Empty before `init`."""
-        try:
-            written = tomllib.loads(self._text())
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise ConfigError(f"{self.config_path} is not valid UTF-8 TOML: {error}") from None
-        settings = {setting_name(key): value for key, value in written.items()}
-        if len(settings) < len(written):
-            raise ConfigError(f"{self.config_path} has one setting in two spellings; keep one")
-        return settings
+        path = self.config_path
+        return standard_names(read_settings(path), path) if path.exists() else {}
 
     def configure(self, changes: Mapping[str, Any]) -> None:
         """Check and save changed settings. None removes one; the others, and comments, stay."""
@@ -127,6 +121,23 @@ class Home:
 
     def _text(self) -> str:
         return self.config_path.read_text("utf-8-sig") if self.config_path.exists() else _HEADER
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    try:
+        with open_text(path, largest_mb=5) as text:
+            return tomllib.loads(text.read())
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from None
+    except InputError as error:
+        raise ConfigError(str(error)) from None
+
+
+def standard_names(written: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    settings = {setting_name(key): value for key, value in written.items()}
+    if len(settings) < len(written):
+        raise ConfigError(f"{path} has one setting in two spellings; keep one")
+    return settings
 
 
 def setting_name(key: str) -> str:

@@ -4,9 +4,10 @@ import shutil
 from pathlib import Path
 
 from edge_agent.errors import BundleError, one_line
-from edge_agent.forecast.bundle import CARD, ENCODER, MANIFEST, Bundle, load_bundle
+from edge_agent.forecast.bundle import ENCODER, MANIFEST, Bundle, load_bundle
 from edge_agent.forecast.network import Network
 from edge_agent.forecast.runtime import onnx_runtime
+from edge_agent.forecast.sealed import CARD
 from edge_agent.home import Home
 
 

@@ -7,14 +7,13 @@ import numpy as np
 
 from edge_agent.errors import BundleError
 from edge_agent.forecast.bundle import (
-    CARD,
     ENCODER,
     FORMAT,
     MANIFEST,
     Bundle,
-    content_version,
     parse_bundle,
 )
+from edge_agent.forecast.sealed import CARD, sealed_text
 from export.card import model_card
 from export.encoder import check_parity, to_onnx
 from models.backoff import simulated_prior
@@ -29,16 +28,14 @@ _DEFAULT_PEOPLE, _DEFAULT_DAYS = 500, 70
 def write_bundle(fit: Fit, folder: Path) -> tuple[Bundle, float]:
     """Also returns the largest difference between the exported network and torch's, in hours."""
     encoder = to_onnx(fit.encoder)
-    manifest = {"format": FORMAT, **fit.numbers}
-    manifest["version"] = content_version(manifest, encoder)
+    manifest = sealed_text({"format": FORMAT, **fit.numbers}, encoder)
     try:
-        bundle = parse_bundle(manifest, encoder)
+        bundle = parse_bundle(json.loads(manifest), encoder)
     except ValueError as error:
         raise BundleError(f"no device would load this fit: {error}; train again") from None
     gap = check_parity(bundle, fit.encoder)
     folder.mkdir(parents=True, exist_ok=True)
-    lines = ",\n".join(f" {json.dumps(key)}: {json.dumps(part)}" for key, part in manifest.items())
-    (folder / MANIFEST).write_text(f"{{\n{lines}\n}}\n")
+    (folder / MANIFEST).write_text(manifest)
     (folder / ENCODER).write_bytes(encoder)
     (folder / CARD).write_text(model_card(bundle, fit.facts), encoding="utf-8")
     return bundle, gap

@@ -6,6 +6,7 @@ from edge_agent.cli.common import OneLineGroup
 from models.commands.speed import benchmark, fleet
 from models.commands.when import density, evaluate, obedience, simulate, train
 from models.commands.whether import backoff, heartsteps, receptivity
+from models.commands.which import planted, recommender, reconstruction
 
 
 @click.group(
@@ -13,6 +14,7 @@ from models.commands.whether import backoff, heartsteps, receptivity
     commands=[
         *(evaluate, simulate, train, obedience, density),
         *(receptivity, backoff, heartsteps),
+        *(recommender, reconstruction, planted),
         *(benchmark, fleet),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -6,13 +6,12 @@ import pytest
 from edge_agent import Agent
 from edge_agent.errors import BundleError
 from edge_agent.forecast.bundle import (
-    CARD,
     DEFAULT_FOLDER,
     ENCODER,
     MANIFEST,
-    content_version,
     default_bundle,
 )
+from edge_agent.forecast.sealed import CARD, content_version
 from tests.helpers import config, local
 
 

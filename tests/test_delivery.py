@@ -16,8 +16,9 @@ from edge_agent.decide.decision import Result
 from edge_agent.decide.delivery import ALWAYS, Learned, Manner, Randomised
 from edge_agent.errors import ConfigError, InputError
 from edge_agent.files.table import write_table
-from edge_agent.forecast.bundle import CARD, default_bundle, load_bundle
+from edge_agent.forecast.bundle import default_bundle, load_bundle
 from edge_agent.forecast.runtime import no_runtime
+from edge_agent.forecast.sealed import CARD
 from edge_agent.forecast.uplift import Effects, gain_of, logistic, updated
 from edge_agent.home import Home
 from edge_agent.report.tables import table

@@ -8,9 +8,10 @@ import pytest
 import torch
 
 from edge_agent.errors import BundleError
-from edge_agent.forecast.bundle import CARD, default_bundle, load_bundle
+from edge_agent.forecast.bundle import default_bundle, load_bundle
 from edge_agent.forecast.network import Network
 from edge_agent.forecast.runtime import onnx_runtime
+from edge_agent.forecast.sealed import CARD
 from edge_agent.routine.features import USUAL
 from edge_agent.routine.windows import is_weekend
 from export.bundle import fit_default, write_bundle

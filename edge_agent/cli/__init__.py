@@ -13,6 +13,7 @@ from edge_agent.cli.device import backup, clock, doctor, restore, run, service
 from edge_agent.cli.edit import correct, delete, erase, people
 from edge_agent.cli.init import init
 from edge_agent.cli.person import import_, log, status
+from edge_agent.cli.recommend import recommend
 from edge_agent.cli.reminders import notify, pause, resume, set_
 from edge_agent.cli.replay import replay
 from edge_agent.cli.results import audit, export, report, sync
@@ -23,7 +24,7 @@ from edge_agent.home import Home
     cls=OneLineGroup,
     commands=[
         *(demo, init, pair, run, service, doctor, status, log, import_, correct, delete),
-        *(people, erase, clock, backup, restore, capture, decode, replay, bundle),
+        *(people, erase, clock, backup, restore, capture, decode, replay, bundle, recommend),
         *(set_, notify, pause, resume, report, export, audit, sync, collect),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

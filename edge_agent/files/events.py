@@ -1,7 +1,7 @@
 """Tables of brushings: one person's to import, or a cohort's to replay."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 
@@ -18,9 +18,10 @@ MOST_PERSON_YEARS = 2_000
 MOST_IN_A_WINDOW = 50
 
 PARTICIPANT_TITLES = ("participant", "participantid", "subject", "subjectid", "person", "userid")
+TIMESTAMP_TITLES = ("timestamp", "datetime", "start", "starttime", "time", "date")
 _COLUMNS = {
     "participant": PARTICIPANT_TITLES,
-    "timestamp": ("timestamp", "datetime", "start", "starttime", "time", "date"),
+    "timestamp": TIMESTAMP_TITLES,
     "date": ("date",),
     "duration_s": ("durations", "durationsec", "durationseconds", "seconds", "duration"),
     "outcome": ("outcome",),
@@ -38,8 +39,6 @@ def read_brushings(
 ) -> list[Brushing]:
     """`timestamp` and an optional `duration_s`. A time with no offset is in `zone`."""
     rows = read_timed(path, _COLUMNS, ["timestamp"], MOST_BRUSHINGS, date_order)
-    if "other_unit" in rows[0][0].cells and "duration_s" not in rows[0][0].cells:
-        raise InputError(f"{path}: give the durations in seconds, in a column called duration_s")
     names = {row.cells.get("participant") for row, _ in rows}
     if participant is None and len(names) > 1:
         raise InputError(f"{path} holds {len(names)} people; pick one with --participant")
@@ -52,9 +51,18 @@ def read_brushings(
             with blaming(path, row, "timestamp"):
                 if start > now + _CLOCK_SLACK:
                     raise ValueError("is in the future; check the date and this device's clock")
-            with blaming(path, row, "duration_s"):
-                brushings.append(Brushing(start, parse_seconds(row.cells.get("duration_s", ""))))
+            brushings.append(_brushing(path, row, start))
     return brushings
+
+
+def read_brushings_by_person(
+    path: Path, zone: tzinfo | None, date_order: str | None
+) -> dict[str, set[Brushing]]:
+    """With UTC standing in for the wall clock."""
+    people = defaultdict(set)
+    for name, row, start in _cohort_rows(path, zone, date_order):
+        people[name].add(_brushing(path, row, start.replace(tzinfo=UTC)))
+    return people
 
 
 def read_cohort(
@@ -63,19 +71,10 @@ def read_cohort(
     date_order: str | None = None,
     most_in_a_window: int = MOST_IN_A_WINDOW,
 ) -> dict[str, list[datetime]]:
-    """Each participant's wall-clock times, in order and without repeats.
-
-    A time with an offset is moved to `zone` if there is one, and otherwise read as written.
-    """
-    rows = read_timed(path, _COLUMNS, ["participant", "timestamp"], MOST_EVENTS, date_order)
-    if zone is None and all(moment.utcoffset() == timedelta() for _, moment in rows):
-        raise InputError(f"{path} is in UTC, and windows follow local time; pass --timezone ZONE")
+    """Each participant's wall-clock times, in order and without repeats."""
     people = defaultdict(set)
-    for row, moment in rows:
-        if not row.cells["participant"]:
-            raise InputError(f"{path}, line {row.line}: the participant is empty")
-        local = moment.astimezone(zone) if zone and moment.tzinfo else moment
-        people[row.cells["participant"]].add(local.replace(tzinfo=None))
+    for name, _, local in _cohort_rows(path, zone, date_order):
+        people[name].add(local)
     years = sum((max(times) - min(times)).days for times in people.values()) / 365
     if years > MOST_PERSON_YEARS:
         raise InputError(
@@ -130,11 +129,41 @@ def timed(path: Path, rows: list[Row], date_order: str | None) -> list[tuple[Row
     date_order = date_order or infer_date_order(row.cells["timestamp"] for row in rows)
     moments = []
     for row in rows:
-        with blaming(path, row, "timestamp"):
+        try:
             moment = parse_timestamp(row.cells["timestamp"], date_order)
             check_moment(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+        except (ValueError, InputError):
+            with blaming(path, row, "timestamp"):  # too slow to enter for every row
+                raise
         moments.append((row, moment))
     return moments
+
+
+def wall_clocks(path: Path, moments: list[datetime], zone: tzinfo | None) -> list[datetime]:
+    """A time with an offset is moved to `zone` if there is one, and otherwise read as written."""
+    if zone is None and all(moment.utcoffset() == timedelta() for moment in moments):
+        raise InputError(f"{path} is in UTC, and days follow local time; pass --timezone ZONE")
+    return [
+        (it.astimezone(zone) if zone else it).replace(tzinfo=None) if it.tzinfo else it
+        for it in moments
+    ]
+
+
+def _cohort_rows(
+    path: Path, zone: tzinfo | None, date_order: str | None
+) -> Iterator[tuple[str, Row, datetime]]:
+    rows = read_timed(path, _COLUMNS, ["participant", "timestamp"], MOST_EVENTS, date_order)
+    for (row, _), local in zip(rows, wall_clocks(path, [it for _, it in rows], zone), strict=True):
+        if not row.cells["participant"]:
+            raise InputError(f"{path}, line {row.line}: the participant is empty")
+        yield row.cells["participant"], row, local
+
+
+def _brushing(path: Path, row: Row, start: datetime) -> Brushing:
+    if "other_unit" in row.cells and "duration_s" not in row.cells:
+        raise InputError(f"{path}: give the durations in seconds, in a column called duration_s")
+    with blaming(path, row, "duration_s"):
+        return Brushing(start, parse_seconds(row.cells.get("duration_s", "")))
 
 
 def _is_blank(row: Row) -> bool:

@@ -5,12 +5,13 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from edge_agent.errors import InputError
-from edge_agent.files.text import open_text, replacing
+from edge_agent.files.text import LARGEST_MB, open_text, replacing
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 100
@@ -29,14 +30,18 @@ class _Header(NamedTuple):
 
 
 def read_table(
-    path: Path, columns: Mapping[str, Sequence[str]], required: Sequence[str], most_rows: int
+    path: Path,
+    columns: Mapping[str, Sequence[str]],
+    required: Sequence[str],
+    most_rows: int,
+    largest_mb: int = LARGEST_MB,
 ) -> Iterator[Row]:
     """The rows under the header. `columns` gives each column's accepted titles, best first."""
-    with open_text(path) as text:
+    with open_text(path, largest_mb) as text:
         head = list(islice(text, _HEADER_WITHIN_LINES))
         try:
             header = _find_header(path, head, columns, required)
-            places = _places(path, header.titles, columns)
+            places, width = _places(path, header.titles, columns), len(header.titles)
             lines = chain(head[header.line :], text)
             # Without `strict`, a quote that is never closed swallows the rest of the file.
             reader = csv.reader(
@@ -46,12 +51,13 @@ def read_table(
                 line = header.line + reader.line_num
                 if count > most_rows:
                     raise InputError(f"{path} is over the limit of {most_rows:,} rows; split it")
-                if any(cells[len(header.titles) :]):
+                if len(cells) < width:
+                    cells += [""] * (width - len(cells))
+                elif len(cells) > width and any(cells[width:]):
                     raise InputError(
                         f"{path}, line {line}: more cells than the header has; "
                         f"put quotes around a value that holds {header.separator!r}"
                     )
-                cells += [""] * (len(header.titles) - len(cells))
                 yield Row(line, {name: cells[place] for name, place in places.items()})
         except csv.Error as error:
             raise InputError(
@@ -89,6 +95,7 @@ def csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterat
         yield text.getvalue()
 
 
+@lru_cache(1024)
 def _title(cell: str) -> str:
     """Letter case, spaces and punctuation make no difference to a title."""
     return re.sub(r"[\W_]+", "", cell.lower())
@@ -118,8 +125,9 @@ def _places(path: Path, titles: list[str], columns: Mapping[str, Sequence[str]])
 def _data_rows(rows: Iterable[list[str]], titles: list[str]) -> Iterator[list[str]]:
     """Leaves out empty rows, comments, and the header where two files were joined."""
     for row in rows:
-        cells = [cell.strip() for cell in row]
-        is_comment = cells and cells[0].startswith("#") and not any(cells[1:])
-        is_header = cells and _title(cells[0]) == titles[0] and [*map(_title, cells)] == titles
-        if any(cells) and not is_comment and not is_header:
+        if not any(cells := list(map(str.strip, row))):
+            continue
+        is_comment = cells[0].startswith("#") and not any(cells[1:])
+        is_header = _title(cells[0]) == titles[0] and [*map(_title, cells)] == titles
+        if not is_comment and not is_header:
             yield cells

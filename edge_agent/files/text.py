@@ -1,7 +1,10 @@
 """Opening a user's text file, and replacing one of ours."""
 
+import gzip
+import io
 import os
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,12 +16,18 @@ LARGEST_MB = 100
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def open_text(path: Path, largest_mb: int = LARGEST_MB) -> Iterator[TextIO]:
+    """One whose name ends in .gz is unpacked, and the limit is on what it holds."""
     try:
-        if path.stat().st_size > LARGEST_MB * 1e6:
-            raise InputError(f"{path} is over the limit of {LARGEST_MB} MB; split it")
-        with path.open(encoding="utf-8-sig", newline="") as text:
-            yield text
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as data:
+            if path.is_file():  # a pipe cannot be measured
+                data.seek(largest_mb * 10**6)
+                if data.read(1):
+                    raise InputError(f"{path} is over the limit of {largest_mb} MB; split it")
+                data.seek(0)
+            yield io.TextIOWrapper(data, "utf-8-sig", newline="")
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path} is not a whole gzip file; copy it again, or drop .gz") from None
     except UnicodeDecodeError:
         raise InputError(f'{path} is not UTF-8 text; save it as "CSV UTF-8" or UTF-8') from None
     except OSError as error:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 TIME_ALONE = re.compile(r"\d{1,2}:\d\d[:.\d]*\s*([ap]\.?m\.?)?", re.IGNORECASE)
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-])\s?(\d{1,2})\2\s?(\d{4}|\d\d)(?!\d)")
 _CLOCK_TIME = re.compile(r"\d:\d\d|T\d{4}|\d\s*[ap]\.?m", re.IGNORECASE)
 _UNIX_TIME = re.compile(r"\d{9,10}(\.\d*)?|(?P<milliseconds>\d{12,13})")
+_SPREADSHEET_CLOCK = re.compile(r"([\d-]{10}),? (0?[1-9]|1[0-2])((?::\d\d)+)(?: ?([APap])[Mm])?")
 _NAMED_OFFSET = re.compile(r"(?:UTC|GMT)(?=[+-])", re.IGNORECASE)
 _STAND_INS = datetime(1904, 1, 1), datetime(1908, 3, 3)
 
@@ -38,7 +39,18 @@ def parse_timestamp(text: str, date_order: str | None) -> datetime:
         text = _iso_date(numeric, date_order) + text[numeric.end() :]
     with suppress(ValueError):
         return datetime.fromisoformat(text)
+    if clock := _SPREADSHEET_CLOCK.fullmatch(text):  # dateutil is a hundred times slower
+        day, hour, rest, half = clock.groups()
+        hour = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
+        with suppress(ValueError):
+            return datetime.fromisoformat(f"{day} {hour:02}{rest}")
     return _parse_words(text)
+
+
+def parse_date(text: str, date_order: str | None) -> date:
+    """Any time of day is dropped."""
+    has_time = _CLOCK_TIME.search(text) or re.fullmatch(r"\d{5}|\d{9,}", text)
+    return parse_timestamp(text if has_time else f"{text} 00:00", date_order).date()
 
 
 def _iso_date(match: re.Match[str], date_order: str | None) -> str:

@@ -1,0 +1,99 @@
+"""`recommend`: which intervention is likely to help."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from edge_agent.cli.common import (
+    FILE,
+    FOLDER,
+    date_order_option,
+    device_clock,
+    echo_json,
+    json_option,
+    named_person,
+    open_agent,
+    person_option,
+    timezone_option,
+    zone_named,
+)
+from edge_agent.errors import InputError
+from edge_agent.home import Home
+
+if TYPE_CHECKING:
+    from edge_agent.recommend.recommender import Recommendation, Recommender
+
+
+@click.command()
+@click.argument("steps", type=FILE, required=False)
+@click.option("--bundle", type=FOLDER, required=True, help="From `python -m models recommender`.")
+@click.option("--participant", help="Only this one of the file's people.")
+@click.option("--threshold", type=float, help="The least improvement. Default: the bundle's.")
+@click.option("--accept", is_flag=True, help="Take on the arm's messages and delivery policy.")
+@timezone_option
+@date_order_option
+@json_option
+@person_option
+@click.pass_obj
+def recommend(
+    device: Home, /, steps: Path | None, bundle: Path, accept: bool, as_json: bool, **options: Any
+) -> None:
+    """Say which arm of a trial is likely to help, from STEPS or else from the brushing log."""
+    from edge_agent.files.series import read_series
+    from edge_agent.recommend.recommender import Recommender
+
+    recommender = Recommender.load(bundle)
+    measure, trained_on = recommender.model.reading.measure, recommender.model.trained_on
+    if steps:
+        people = read_series(steps, measure, zone_named(options["timezone"]), options["date_order"])
+    elif measure == "steps":
+        raise InputError("this bundle was trained on steps; give a file of them")
+    else:
+        with open_agent(person := device.person(named_person())) as agent:
+            people = {person.name or "you": agent.day_series(device_clock().read().now)}
+    if wanted := options["participant"]:
+        if wanted not in people:
+            raise InputError(f"there is no participant {wanted!r}")
+        people = {wanted: people[wanted]}
+    if accept and len(people) > 1:
+        raise InputError(f"{steps} holds {len(people)} people; pick one with --participant")
+    advice = {name: recommender.recommend(it, options["threshold"]) for name, it in people.items()}
+    accepted = accept and _accept(device.person(named_person()), recommender, *advice.values())
+    if as_json:
+        echo_json(
+            [{"participant": k, **asdict(it), "trained_on": trained_on} for k, it in advice.items()]
+        )
+    else:
+        click.echo(f"Trained on {trained_on}.")
+        for name, recommendation in advice.items():
+            _print(name, recommendation)
+    if accepted:
+        click.echo(accepted, err=as_json)
+
+
+def _accept(person: Home, recommender: "Recommender", advice: "Recommendation") -> str:
+    before = person.config()
+    if advice.arm is None:
+        return "Nothing was changed."
+    if not (changes := recommender.settings_for(advice.arm)):
+        raise InputError("this bundle's arms name no settings; train it with --arms")
+    person.configure(changes)
+    after = person.config()
+    lines = [
+        f"  {name} = {getattr(after, name)!r}, in place of {getattr(before, name)!r}"
+        for name in changes
+        if getattr(after, name) != getattr(before, name)
+    ]
+    return "\n".join([f"Accepted {advice.arm}.", *lines])
+
+
+def _print(name: str, advice: "Recommendation") -> None:
+    click.echo(f"\n{name}: {advice.arm or 'no recommendation'}. {advice.why}")
+    for arm, it in advice.predictions.items():
+        click.echo(
+            f"  {arm}: {it.improvement:+.3f} (90%: {it.low:+.3f} to {it.high:+.3f}). "
+            f"The {it.similar_people} most alike averaged {it.similar_improvement:+.3f}, "
+            f"and {it.similar_improved_share:.0%} of them improved."
+        )

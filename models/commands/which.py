@@ -1,0 +1,184 @@
+"""Commands for the recommender paper: which intervention."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from edge_agent.cli.common import (
+    FILE,
+    FOLDER,
+    date_order_option,
+    echo_json,
+    json_option,
+    output_path,
+    timezone_option,
+    zone_named,
+)
+from edge_agent.errors import InputError
+from edge_agent.files.series import read_series
+from edge_agent.files.table import write_table
+from edge_agent.forecast import bundle as forecasters
+from edge_agent.recommend.days import MINUTES, DaySeries
+from models.options import jobs_option, seed_option
+from models.recommender.recipe import Recipe
+from models.recommender.trial import read_arm_settings, read_trial
+
+_BIN_WIDTHS = [width for width in range(5, 121) if MINUTES % width == 0]
+
+
+def series_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        json_option,
+        seed_option,
+        date_order_option,
+        timezone_option,
+        click.option(
+            "--updates",
+            type=click.IntRange(1, 100_000),
+            default=Recipe.updates,
+            show_default=True,
+            help="Of the autoencoder.",
+        ),
+        click.option("--fit-power", is_flag=True, help="Fit Box-Cox's power, in place of 0.5."),
+        click.option(
+            "--bin",
+            "bin_min",
+            type=click.Choice(_BIN_WIDTHS),
+            metavar="MINUTES",
+            help="Default: 10, or the file's own if wider.",
+        ),
+        click.option("--brushings", is_flag=True, help="STEPS is a table of brushings instead."),
+        click.argument("steps", type=FILE),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@series_options
+@click.argument("table", metavar="TRIAL", type=FILE)
+@click.option("--out", type=FOLDER, required=True, help="A folder for the bundle.")
+@click.option("--arms", type=FILE, help="TOML: each arm's messages and delivery policy.")
+@click.option("--threshold", type=float, default=0, help="The least improvement to recommend.")
+@click.option("--figures", type=FOLDER, help="Draw reconstructions, t-SNE and sign accuracy here.")
+def recommender(
+    table: Path,
+    out: Path,
+    arms: Path | None,
+    threshold: float,
+    figures: Path | None,
+    **options: Any,
+) -> None:
+    """Compare predictors of who improves under which arm, and write a bundle.
+
+    TRIAL has participant,arm and either improvement or start_date.
+    """
+    if not math.isfinite(threshold):
+        raise InputError("--threshold must be a number")
+    if (out / forecasters.MANIFEST).exists():
+        raise InputError(f"{out} holds a forecaster's bundle; choose another folder")
+    series, recipe = _load(options)
+    trial = read_trial(table, series, options["date_order"])
+    settings = read_arm_settings(arms, trial) if arms else {}
+    for name, why in trial.left_out.items():
+        click.echo(f"Left out {name!r}: {why}.", err=True)
+    from models.recommender.bundling import write_bundle
+    from models.recommender.fitting import Representation, fit_model
+    from models.recommender.results import comparison, comparison_text
+
+    learned = Representation.fit(list(trial.baselines.values()), recipe)
+    weeks = {
+        name: learned.weeks(trial.baselines[name]) for own in trial.arms.values() for name in own
+    }
+    model, evidence = fit_model(learned.reading, weeks, trial.arms, recipe.seed)
+    note = f" ({trial.note})" if trial.note else ""
+    model = model._replace(
+        trained_on=f"{len(weeks)} people in {options['steps'].name} and {table.name}{note}",
+        arms={
+            name: it._replace(settings=settings.get(name, {})) for name, it in model.arms.items()
+        },
+        threshold=threshold,
+    )
+    gap = write_bundle(model, learned, evidence, out)
+    if options["as_json"]:
+        echo_json(list(comparison(evidence)))
+    else:
+        click.echo(f"Trained on {model.trained_on}.\n\n{comparison_text(evidence)}\n")
+        click.echo(f"Wrote {out}. Its encoder differs from torch's by at most {gap:.1g}.")
+    if figures:
+        from models.recommender.figures import draw_figures
+
+        draw_figures(learned, evidence, figures)
+
+
+@click.command()
+@series_options
+@jobs_option
+def reconstruction(jobs: int | None, **options: Any) -> None:
+    """Held-out people's days, rebuilt by the Clockwork RNN, an LSTM and PCA."""
+    series, recipe = _load(options)
+    from models.recommender.reconstruction import compare
+    from models.tables import table
+
+    rows = list(compare(list(series.values()), recipe, jobs))
+    if options["as_json"]:
+        return echo_json(rows)
+    cells = [
+        [
+            row["model"],
+            f"{row['weights']:,}",
+            f"{row['log_likelihood']:.3f}",
+            "{:+.3f} to {:+.3f}".format(*row["against_clockwork"]) if place else "",
+            f"{row['rmse']:.3f}",
+        ]
+        for place, row in enumerate(rows)
+    ]
+    headers = ["Model", "Weights", "Log likelihood of a bin", "Less Clockwork's (95%)", "RMSE"]
+    click.echo(table(cells, headers))
+
+
+@click.command()
+@series_options
+@click.option("--trials", type=click.IntRange(1, 1000), default=20, show_default=True)
+@click.option("--out", type=FILE, callback=output_path, help="Only write one such TRIAL table.")
+def planted(trials: int, out: Path | None, **options: Any) -> None:
+    """Semi-synthetic: plant an effect on real days, or none, and see what is recovered."""
+    series, recipe = _load(options)
+    from models.recommender.fitting import Representation
+    from models.recommender.planted import EFFECT, NOTE, plant, recovery, usable
+    from models.tables import table
+
+    people = usable(series)
+    if out:
+        if out.exists() and out.samefile(options["steps"]):
+            raise InputError("--out must not be the input")
+        arms = plant(people, EFFECT, np.random.default_rng(recipe.seed))
+        lines = [(name, arm, it, NOTE) for arm, own in arms.items() for name, it in own.items()]
+        return write_table(out, ["participant", "arm", "improvement", "data_note"], lines)
+    learned = Representation.fit(list(series.values()), recipe)
+    rows = [recovery(people, learned, effect, trials, recipe.seed) for effect in (EFFECT, 0)]
+    if options["as_json"]:
+        return echo_json(rows)
+    cells = [
+        [
+            f"RMSE, {name}",
+            *(f"{it['rmse'][name]:.2f} ({it['person_rmse'][name]:.2f})" for it in rows),
+        ]
+        for name in rows[0]["rmse"]
+    ]
+    for name in ("skill_claimed", "better_arm_chosen", "abstained", "interval_held"):
+        shares = ("" if row[name] is None else f"{row[name]:.0%}" for row in rows)
+        cells.append([name.replace("_", " ").capitalize(), *shares])
+    click.echo(f"{NOTE}. {len(people)} people, {trials} trials. In brackets: of a whole person.\n")
+    click.echo(table(cells, ["", "An effect of time of day", "No effect"]))
+
+
+def _load(options: dict[str, Any]) -> tuple[dict[str, DaySeries], Recipe]:
+    measure, zone = "brushing" if options["brushings"] else "steps", zone_named(options["timezone"])
+    power = None if options["fit_power"] else Recipe.power
+    recipe = Recipe(options["bin_min"], power, options["updates"], options["seed"])
+    return read_series(options["steps"], measure, zone, options["date_order"]), recipe

@@ -1,0 +1,1 @@
+"""Fitting and judging the recommender: which intervention helps whom."""
