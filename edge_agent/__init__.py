@@ -8,6 +8,8 @@ from edge_agent.errors import EdgeAgentError
 
 if TYPE_CHECKING:
     from edge_agent.agent import Agent
+    from edge_agent.alarms import Schedule
+    from edge_agent.companion import Companion
     from edge_agent.config import Config
     from edge_agent.decide.decision import Decision, Reminder
     from edge_agent.recommend.days import DaySeries
@@ -20,22 +22,26 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 __all__ = [
     "Agent",
     "Brushing",
+    "Companion",
     "Config",
     "DaySeries",
     "Decision",
     "EdgeAgentError",
     "Recommender",
     "Reminder",
+    "Schedule",
 ]
 
 _MODULES = {
     "Agent": "agent",
     "Brushing": "routine.brushing",
+    "Companion": "companion",
     "Config": "config",
     "DaySeries": "recommend.days",
     "Decision": "decide.decision",
     "Recommender": "recommend.recommender",
     "Reminder": "decide.decision",
+    "Schedule": "alarms",
 }
 
 

@@ -1,3 +1,19 @@
-from edge_agent.cli import main
+"""The command as a process of its own, which may be tuned in ways that a host's must not be."""
 
-main(prog_name="edge-agent")
+import gc
+import os
+
+
+def run() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny
+    gc.set_threshold(50_000)  # importing makes many objects, and no garbage
+    from edge_agent.cli import main
+
+    try:
+        main(prog_name="edge-agent")
+    finally:
+        gc.freeze()  # or the exit spends a tenth of a short command's time looking for cycles
+
+
+if __name__ == "__main__":
+    run()

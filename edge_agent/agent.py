@@ -1,6 +1,5 @@
 """The agent: takes brushings and the time, and returns reminders. No loop, thread or network."""
 
-import hashlib
 import math
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Self
 
+from edge_agent import alarms
 from edge_agent.brush.brands import brand_named
 from edge_agent.brush.history import Download
 from edge_agent.clock.trust import ClockReading, Stretch, Trust, judge
@@ -17,7 +17,8 @@ from edge_agent.config import Config
 from edge_agent.decide.conclusion import Difference, differences
 from edge_agent.decide.decision import Decision, Reminder, Result, Upcoming
 from edge_agent.decide.explain import explain
-from edge_agent.decide.rules import due_at, reminder_for, result_at
+from edge_agent.decide.rules import due_at
+from edge_agent.dispatcher import Dispatcher, digest
 from edge_agent.errors import InputError
 from edge_agent.forecast.bundle import default_bundle, load_bundle
 from edge_agent.forecast.runtime import Runtime, onnx_runtime
@@ -30,18 +31,19 @@ from edge_agent.routine.reports import Edit, Report
 from edge_agent.routine.windows import Outcome, instant, locate
 from edge_agent.store.brushes import Brush
 from edge_agent.store.database import Connection
+from edge_agent.store.deliveries import Status
 from edge_agent.store.log import Log
+from edge_agent.store.summary import Summary, summarise
 from edge_agent.store.tables import moment
 from edge_agent.store.windows import WindowRow
-from edge_agent.sync.summary import Summary, summarise
 
 _WHILE_HELD = timedelta(minutes=5)
 _WHILE_MOTOR_RUNS = timedelta(seconds=5)
-_STILL_PLANNED = (Result.SENT, Result.NOT_DRAWN, Result.WITHHELD)
+_MOST_DAYS_AHEAD = 30
 
 
 class Agent:
-    """One person's agent. Use it from one thread; several processes may share its database.
+    """One person's agent. Use it from one thread at a time; several processes may share its log.
 
     Every time passed in needs a time zone. With no `database`, nothing outlives the agent.
     `seed` fixes the draws of a new database. `runtime` runs the network, for a host that has its
@@ -83,7 +85,7 @@ class Agent:
         If the bundle is refused, nothing changes.
         """
         self._bundle = load_bundle(Path(config.bundle)) if config.bundle else default_bundle()
-        self._started_learner: Learner | None = None
+        self._started: Dispatcher | None = None
         self.config = config
 
     def enrol(self, address: str, brand: str = "oral-b", since: datetime | None = None) -> None:
@@ -109,9 +111,13 @@ class Agent:
             return None
         return self._hearing.hear(address, payload, _seconds(at))
 
+    def save_heard(self, now: datetime) -> None:
+        """Save how far a brushing under way has got, as `tick` does."""
+        self._hearing.flush(_seconds(now))
+
     def add_history(self, address: str, download: Download, at: datetime) -> int:
         """Take a brush's stored records, whose clock was read `at`. Returns how many were new."""
-        self._hearing.flush(_seconds(at))
+        self.save_heard(at)
         with self.writing() as log:
             return log.brushes.take(
                 address, download, _seconds(at), self.config.zone, self._stretch
@@ -196,15 +202,16 @@ class Agent:
             self._hearing.load(self._log)
             if self._held:
                 return []
-            decision = self._decide(window, now)
-            if decision.is_settled or now < self._due(decision):
+            dispatcher = self._dispatcher
+            decision = dispatcher.decide(window, now)
+            if decision.is_settled or now < dispatcher.due(decision):
                 return []
-            decision = self._learner.weigh(decision, now)
-            result = self._result(decision, now)
+            decision = dispatcher.learner.weigh(decision, now)
+            result = dispatcher.result(decision, now)
             if result is not Result.ALREADY_BRUSHED and self._motor_is_running(now):
                 return []  # too short to be a brushing yet, but likely to become one
-            self._settle(decision, result, now)
-            return [self._reminder(decision, now)] if result is Result.SENT else []
+            dispatcher.settle(decision, result, now)
+            return [dispatcher.reminder(decision, now)] if result is Result.SENT else []
 
     def undelivered(self, reminder: Reminder) -> None:
         """Say that a reminder never reached the person. It is not tried again."""
@@ -224,7 +231,7 @@ class Agent:
             return now
         if decision.is_settled:
             return instant(window + 1, 0, self.config.zone)
-        due = self._due(decision)
+        due = due_at(decision, self.config, follow_up=decision.awaits_follow_up)
         if due <= now and self._motor_is_running(now):
             return now + _WHILE_MOTOR_RUNS
         return max(due, now)
@@ -233,27 +240,31 @@ class Agent:
         """The next planned reminder, and why. Asking decides nothing."""
         now, current = self._locate(now)
         with self.writing():
-            window = current
-            while True:
-                while self.config.is_paused(window):
-                    window += 1
-                decided = self._log.decisions.of(window)
-                decision = (
-                    self._learner.weigh(decided, now)
-                    if decided
-                    else self._learner.decide(window, now, current, self._salt())
-                )
-                when = max(now, self._due(decision))
-                if not decision.is_settled and self._result(decision, when) in _STILL_PLANNED:
-                    break
-                window += 1
-            reminder = self._reminder(decision, now)
-        provisional = window > current and not decided
+            decision = next(self._dispatcher.planned(current, now))
+            reminder = self._dispatcher.reminder(decision, now)
+            provisional = decision.window > current and not self._log.decisions.of(decision.window)
         return Upcoming(reminder, provisional, explain(decision), decision)
+
+    def schedule(self, now: datetime, days: int) -> alarms.Schedule:
+        """In place of `tick`, for a host that rings its own alarms. `Companion` is built on it."""
+        if not 0 < days <= _MOST_DAYS_AHEAD:
+            raise InputError(f"alarms can be had for 1 to {_MOST_DAYS_AHEAD} days, not {days}")
+        self.settle_alarms(now)
+        with self.writing():
+            return alarms.schedule(self._dispatcher, self._locate(now)[0], days)
+
+    def settle_alarms(self, now: datetime) -> None:
+        """Log those whose time has passed. Call it before telling the agent anything new."""
+        with self.writing():
+            alarms.catch_up(self._dispatcher, self._locate(now)[0])
+
+    def report_alarm(self, id: int, status: Status, at: datetime) -> None:
+        with self.writing():
+            alarms.report(self._dispatcher, id, status, self._locate(at)[0])
 
     def models(self) -> Models:
         """Which forecaster and bundle are in use, and whether the network runs."""
-        return self._learner.models()
+        return self._dispatcher.learner.models()
 
     def brushes(self) -> list[str]:
         return [brush.address for brush in self.brush_states()]
@@ -309,7 +320,7 @@ class Agent:
 
     def identifier(self) -> str:
         """Tells this log from others, and says nothing of its person or its draws."""
-        return self._digest("log")
+        return digest(self._seed, "log")
 
     @contextmanager
     def writing(self) -> Iterator[Log]:
@@ -318,8 +329,8 @@ class Agent:
             with self._connection.transaction():
                 yield self._log
         except BaseException:
-            if self._started_learner:
-                self._started_learner.forget_cache()
+            if self._started:
+                self._started.learner.forget_cache()
             raise
 
     @contextmanager
@@ -340,13 +351,12 @@ class Agent:
         self.close()
 
     @property
-    def _learner(self) -> Learner:
+    def _dispatcher(self) -> Dispatcher:
         """Started on first use, since logging and listing need no model."""
-        if self._started_learner is None:
-            self._started_learner = Learner(
-                self._log, self.config, self._bundle, self._runtime, self._seed
-            )
-        return self._started_learner
+        if self._started is None:
+            learner = Learner(self._log, self.config, self._bundle, self._runtime, self._seed)
+            self._started = Dispatcher(self._log, self.config, learner, self._seed)
+        return self._started
 
     @property
     def _trust(self) -> Trust:
@@ -356,47 +366,6 @@ class Agent:
         """In UTC, since Python compares two times in one zone by their wall clocks."""
         check_moment(now)
         return now.astimezone(UTC), locate(now.astimezone(self.config.zone))[0]
-
-    def _decide(self, window: int, now: datetime) -> Decision:
-        """The window's decision. Making it closes the one before, if we slept through its time."""
-        for latest in self._log.decisions.all(until=window, last=1):
-            if latest.window == window:
-                return latest
-            if not latest.is_settled:
-                self._settle(latest, self._result(latest, now), now)
-        decision = self._learner.decide(window, now, window, self._salt())
-        self._log.decisions.add(decision)
-        return decision
-
-    def _salt(self) -> str:
-        """Kits cloned from one card share a seed, but not a brush, a study id or a token."""
-        own = [brush.address for brush in self._log.brushes.all()]
-        own += filter(None, (self.config.participant, self.config.upstream_token))
-        return self._digest(*own) if own else ""
-
-    def _digest(self, *words: str) -> str:
-        return hashlib.sha256(repr((self._seed, words)).encode()).hexdigest()[:12]
-
-    def _due(self, decision: Decision) -> datetime:
-        return due_at(decision, self.config, follow_up=decision.awaits_follow_up)
-
-    def _settle(self, decision: Decision, result: Result, now: datetime) -> None:
-        decisions = self._log.decisions
-        add = decisions.add_follow_up_result if decision.awaits_follow_up else decisions.add_result
-        add(decision.window, result, now, self.config.zone)
-        if "weighing" in decision.inputs:
-            decisions.add_weighing(decision)
-
-    def _result(self, decision: Decision, now: datetime) -> Result:
-        brushed = self._log.brushings.any_in(decision.window, self.config.zone)
-        reminded = self._log.decisions.was_reminded(decision.window, self.config.zone)
-        return result_at(now, decision, self.config, brushed=brushed, reminded=reminded)
-
-    def _reminder(self, decision: Decision, now: datetime) -> Reminder:
-        low_battery = self._log.brushes.low_battery(now.timestamp())
-        return reminder_for(
-            decision, self.config, now, low_battery, follow_up=decision.awaits_follow_up
-        )
 
     def _motor_is_running(self, now: datetime) -> bool:
         return self._hearing.motor_is_running(now.timestamp())

@@ -1,5 +1,7 @@
 """Errors that a user can mend. Each message is one line that names the cause and the fix."""
 
+NO_BLUETOOTH = "there is no Bluetooth without bleak; install it, or use `edge-agent add` and `tick`"
+
 
 class EdgeAgentError(Exception):
     """The base of every error that the agent raises on purpose."""

@@ -60,10 +60,11 @@ class Home:
                 return check_setting("name", settings["name"])
         return self.folder.name if self.folder.parent.name == "people" else ""
 
-    def config(self) -> Config:
+    def config(self, changes: Mapping[str, Any] | None = None) -> Config:
+        """With `changes`, what `configure` would make of it."""
         if not self.config_path.exists():
             raise ConfigError(f"nobody is set up in {self.folder}; run `edge-agent init` first")
-        settings = self.settings()
+        settings = self._changed(changes or {})
         try:
             if "bundle" in settings:
                 settings["bundle"] = self.folder / Path(str(settings["bundle"])).expanduser()
@@ -80,13 +81,7 @@ class Home:
         """Check and save changed settings. None removes one; the others, and comments, stay."""
         import tomlkit
 
-        config = Config.from_settings(
-            {
-                name: value
-                for name, value in (self.settings() | dict(changes)).items()
-                if value is not None
-            }
-        )
+        config = Config.from_settings(self._changed(changes))
         document = tomlkit.parse(self._text())
         spelling = {setting_name(key): key for key in document}
         for name in changes:
@@ -119,6 +114,11 @@ class Home:
         with suppress(OSError):  # it may hold other people, or files that are not ours
             self.folder.rmdir()
 
+    def _changed(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            name: it for name, it in (self.settings() | dict(changes)).items() if it is not None
+        }
+
     def _text(self) -> str:
         return self.config_path.read_text("utf-8-sig") if self.config_path.exists() else _HEADER
 
@@ -133,10 +133,10 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise ConfigError(str(error)) from None
 
 
-def standard_names(written: Mapping[str, Any], path: Path) -> dict[str, Any]:
+def standard_names(written: Mapping[str, Any], source: object) -> dict[str, Any]:
     settings = {setting_name(key): value for key, value in written.items()}
     if len(settings) < len(written):
-        raise ConfigError(f"{path} has one setting in two spellings; keep one")
+        raise ConfigError(f"{source} has one setting in two spellings; keep one")
     return settings
 
 

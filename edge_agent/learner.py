@@ -26,7 +26,7 @@ from edge_agent.forecast.choose import assemble
 from edge_agent.forecast.runtime import Runtime
 from edge_agent.forecast.uplift import gain_of
 from edge_agent.routine.features import FEATURES, SITUATION, Slot
-from edge_agent.routine.windows import WEEK, Outcome
+from edge_agent.routine.windows import WEEK, Outcome, instant
 from edge_agent.settings import USUAL_TIMES
 from edge_agent.store.context import MOST_CONTEXTS
 from edge_agent.store.log import Log
@@ -71,9 +71,7 @@ class Learner:
         absence = self._network_absence or self._panel.faults.get("nn")
         return Models(self._panel.chosen, self._bundle.version, self._bundle.trained_on, absence)
 
-    def decide(self, window: int, now: datetime, current: int, salt: str) -> Decision:
-        """The decision for `window`, from the windows before it. `current` is the one under way."""
-        known = self._learn(self.knowledge_before(current), current, window)
+    def decide(self, window: int, now: datetime, known: Knowledge, salt: str) -> Decision:
         slot = self._slot(window, self._windows.first())
         expectation = self._planner.expect(known.memory, slot)
         inputs = self._inputs(known.memory, expectation) | {"salt": salt}
@@ -100,15 +98,45 @@ class Learner:
             start = self._stored(window)
         # The last window still changes when its listening is saved, so it is never stored.
         settled, revision = max(start.next_window, window - 1), self._windows.revision()
-        known = self._learn(start.memory, start.next_window, settled)
+        known = self.learn_log(start.memory, start.next_window, settled)
         # A forecaster that failed has missed lessons, which the next start makes up.
         if self._learned_since_save >= WEEK and not self._panel.faults:
             checkpoint = Checkpoint(self._settings, revision, settled, pack(known))
             self._windows.save_checkpoint(checkpoint)
             self._learned_since_save = 0
-        known = self._learn(known, settled, window)
+        known = self.learn_log(known, settled, window)
         self._cached = Checkpoint(self._settings, revision, window, known)
         return known
+
+    def learn_log(self, known: Knowledge, first: int, stop: int) -> Knowledge:
+        if first == stop:
+            return known
+        rows = list(_with_gaps(self._windows.rows(first, stop), first, stop))
+        self._learned_since_save += len(rows)
+        return self.learn(known, rows)
+
+    def learn(self, known: Knowledge, rows: list[WindowRow]) -> Knowledge:
+        (memory, receptivity), enrolled = known, self._windows.first()
+        learns = isinstance(self._policy, Learned)
+        contexts = self._context.logged(rows[0].window, rows[-1].window + 1) if learns else {}
+        for row in rows:
+            if learns:
+                features = self._situation(
+                    Knowledge(memory, receptivity), row.window, contexts.get(row.window, {})
+                )
+                brushed = np.array(np.nan if row.treated is None else row.first_hour is not None)
+                receptivity = receptivity.after(self._policy, features, np.array(row.sent), brushed)
+            seen = Seen(
+                np.array(row.first_hour, float),
+                np.array(row.outcome is Outcome.MISSED),
+                np.array(row.reminder_hour, float),
+                np.array(row.withheld),
+                np.array(row.app_opened),
+                np.array(row.reminders, float),
+            )
+            expectation = self._planner.expect(memory, self._slot(row.window, enrolled))
+            memory = self._planner.learn(memory, expectation, seen)
+        return Knowledge(memory, receptivity)
 
     def forget_cache(self) -> None:
         """For a transaction that was rolled back: the cache may have seen what it wrote."""
@@ -129,39 +157,13 @@ class Learner:
                 return stored._replace(memory=unpack(stored.memory, blank))
         return Checkpoint(self._settings, 0, min(self._windows.first(), window), blank)
 
-    def _learn(self, known: Knowledge, first: int, stop: int) -> Knowledge:
-        if first == stop:
-            return known
-        (memory, receptivity), enrolled = known, self._windows.first()
-        learns = isinstance(self._policy, Learned)
-        contexts = self._context.logged(first, stop) if learns else {}
-        for row in _with_gaps(self._windows.rows(first, stop), first, stop):
-            if learns:
-                features = self._situation(
-                    Knowledge(memory, receptivity), row.window, contexts.get(row.window, {})
-                )
-                brushed = np.array(np.nan if row.treated is None else row.first_hour is not None)
-                receptivity = receptivity.after(self._policy, features, np.array(row.sent), brushed)
-            seen = Seen(
-                np.array(row.first_hour, float),
-                np.array(row.outcome is Outcome.MISSED),
-                np.array(row.reminder_hour, float),
-                np.array(row.withheld),
-                np.array(row.app_opened),
-                np.array(row.reminders, float),
-            )
-            expectation = self._planner.expect(memory, self._slot(row.window, enrolled))
-            memory = self._planner.learn(memory, expectation, seen)
-            self._learned_since_save += 1
-        return Knowledge(memory, receptivity)
-
     def _situation(self, known: Knowledge, window: int, context: dict[str, float]) -> Array:
         given = [context.get(name, 0) for name in self._context.names()] if context else []
         own = known.receptivity.features(known.memory.past, np.array(window))
         return np.concatenate([own, given, np.zeros(MOST_CONTEXTS - len(given))])
 
     def _weighing(self, known: Knowledge, window: int, now: datetime) -> dict[str, Any]:
-        context = self._context.at(now.timestamp())
+        context = self._context.at(max(now, instant(window, 0, self._config.zone)).timestamp())
         features = self._situation(known, window, context)
         mean, sd = gain_of(known.receptivity.belief, features)
         situation = dict(zip(SITUATION, features.tolist(), strict=False))

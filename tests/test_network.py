@@ -100,7 +100,9 @@ def test_lessons_missed_while_it_was_broken_are_made_up(tmp_path):
 
 def test_without_onnxruntime_it_runs_on_the_regression_and_says_so(person, cli, tmp_path):
     def without(*args):
-        program = "import sys; sys.modules['onnxruntime'] = None; import edge_agent.__main__"
+        program = (
+            "import sys; sys.modules['onnxruntime'] = None; from edge_agent.cli import main; main()"
+        )
         command = [sys.executable, "-c", program, *args]
         return subprocess.run(command, capture_output=True, text=True)
 

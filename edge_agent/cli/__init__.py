@@ -9,8 +9,8 @@ from edge_agent.cli.bundle import bundle
 from edge_agent.cli.collect import collect
 from edge_agent.cli.common import FOLDER, OneLineGroup, person_option
 from edge_agent.cli.demo import demo
-from edge_agent.cli.device import backup, clock, doctor, restore, run, service
-from edge_agent.cli.edit import correct, delete, erase, people
+from edge_agent.cli.device import backup, clock, doctor, restore, run, service, tick
+from edge_agent.cli.edit import add, correct, delete, erase, people
 from edge_agent.cli.init import init
 from edge_agent.cli.person import import_, log, status
 from edge_agent.cli.recommend import recommend
@@ -23,7 +23,7 @@ from edge_agent.home import Home
 @click.group(
     cls=OneLineGroup,
     commands=[
-        *(demo, init, pair, run, service, doctor, status, log, import_, correct, delete),
+        *(demo, init, pair, run, tick, service, doctor, status, log, add, import_, correct, delete),
         *(people, erase, clock, backup, restore, capture, decode, replay, bundle, recommend),
         *(set_, notify, pause, resume, report, export, audit, sync, collect),
     ],

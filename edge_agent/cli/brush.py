@@ -113,7 +113,7 @@ def capture(person: Home, out: Path | None, seconds: float) -> None:
 @json_option
 def decode(trace: Path, frames: bool, as_json: bool) -> None:
     """List the brushings in a trace."""
-    from edge_agent.brush.trace import TRACE_ORIGIN, decode_trace, explain_trace
+    from edge_agent.files.trace import TRACE_ORIGIN, decode_trace, explain_trace
 
     if frames:
         explained = list(explain_trace(trace))

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from edge_agent.errors import EdgeAgentError, InputError
+from edge_agent.errors import NO_BLUETOOTH, EdgeAgentError, InputError
 from edge_agent.home import Home
 from edge_agent.routine.brushing import Brushing, check_moment
 from edge_agent.settings import check_setting
@@ -64,6 +64,10 @@ def _one_line() -> Iterator[None]:
         raise
     except click.UsageError as error:
         raise click.UsageError(f"{error.format_message()} See --help.") from None
+    except ModuleNotFoundError as error:
+        if error.name != "bleak":
+            raise
+        raise click.ClickException(NO_BLUETOOTH) from None
     except (EdgeAgentError, OSError) as error:
         raise click.ClickException(str(error)) from None
 

@@ -1,4 +1,4 @@
-"""`run`, `service`, `doctor`, `clock`, `backup` and `restore`: looking after the device."""
+"""`run`, `tick`, `service`, `doctor`, `clock`, `backup` and `restore`: looking after the device."""
 
 from pathlib import Path
 
@@ -22,13 +22,20 @@ from edge_agent.home import Home
 @click.pass_obj
 def run(home: Home) -> None:
     """Listen for everyone's brushes and send reminders, until stopped."""
-    import logging
-
     from edge_agent.service.daemon import serve
 
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    logging.getLogger("edge_agent").setLevel(logging.INFO)
+    _log_to_terminal()
     serve(home)
+
+
+@click.command()
+@click.pass_obj
+def tick(home: Home) -> None:
+    """Send what is due, sync, and stop. Where `run` cannot stay up, call it every 15 minutes."""
+    from edge_agent.service.once import tick_once
+
+    _log_to_terminal()
+    tick_once(home)
 
 
 @click.command()
@@ -122,3 +129,10 @@ def restore(home: Home, person: Home, file: Path | None, empty: bool) -> None:
         else:
             click.echo(f"Restored {backups.restore(file, now)}.")
     click.echo(f"Any log that was there is kept in {backups.folder}.")
+
+
+def _log_to_terminal() -> None:
+    import logging
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("edge_agent").setLevel(logging.INFO)

@@ -1,12 +1,14 @@
-"""`correct`, `delete`, `people` and `erase`: putting the record right."""
+"""`add`, `correct`, `delete`, `people` and `erase`: putting the record right."""
 
 import sys
 from contextlib import suppress
+from datetime import timedelta
 
 import click
 
 from edge_agent.cli.common import (
     date_order_option,
+    device_clock,
     echo_json,
     json_option,
     named_person,
@@ -16,6 +18,32 @@ from edge_agent.cli.common import (
 )
 from edge_agent.errors import ConfigError, DeliveryError, InputError, StoreError
 from edge_agent.home import Home
+from edge_agent.routine.brushing import Brushing
+
+
+@click.command()
+@click.argument("time", nargs=-1)
+@click.option("--duration", metavar="SECONDS", help="How long it was, or m:ss.")
+@date_order_option
+@pass_person
+def add(person: Home, time: tuple[str, ...], duration: str | None, date_order: str | None) -> None:
+    """Log a brushing that has just ended, or that began at TIME, such as 22:05."""
+    from edge_agent.files.events import CLOCK_SLACK, check_past
+    from edge_agent.files.timestamps import TIME_ALONE
+
+    duration_s, text = _seconds(duration), " ".join(time)
+    with open_agent(person) as agent:
+        now = device_clock().read().now.astimezone(agent.config.zone)
+        start = Brushing(now, duration_s).start - timedelta(seconds=duration_s or 0)
+        if text:
+            start = typed_time(text, agent.config.zone, date_order, day=now)
+            start -= timedelta(days=bool(TIME_ALONE.fullmatch(text)) and start > now + CLOCK_SLACK)
+        try:
+            check_past(start, now)
+        except ValueError as error:
+            raise InputError(f"{text} {error}") from None
+        new = agent.add_brushing(start, duration_s)
+    click.echo(f"{'Logged' if new else 'Already logged:'} {start:%a %Y-%m-%d %H:%M}.")
 
 
 @click.command()
@@ -34,8 +62,6 @@ def correct(
     date_order: str | None,
 ) -> None:
     """Change the brushing that `log` shows at TIME, such as 2025-03-14 22:05."""
-    from edge_agent.files.numbers import parse_seconds
-
     if undo == bool(start or duration):
         raise click.UsageError("Give --start, --duration or both; or else --undo.")
     with open_agent(person) as agent:
@@ -44,12 +70,8 @@ def correct(
         if undo:
             agent.revert_brushing(at)
             return click.echo("Put back as it was logged.")
-        try:
-            duration_s = parse_seconds(duration or "")
-        except ValueError as error:
-            raise InputError(f"the duration {duration!r} {error}") from None
         agent.correct_brushing(
-            at, typed_time(start, zone, date_order, day=at) if start else None, duration_s
+            at, typed_time(start, zone, date_order, day=at) if start else None, _seconds(duration)
         )
     click.echo("Corrected.")
 
@@ -99,6 +121,15 @@ def erase(home: Home, person: Home, yes: bool) -> None:
     _leave_home_assistant(person)
     person.erase()
     click.echo(f"Erased {who}.")
+
+
+def _seconds(duration: str | None) -> float | None:
+    from edge_agent.files.numbers import parse_seconds
+
+    try:
+        return parse_seconds(duration or "")
+    except ValueError as error:
+        raise InputError(f"the duration {duration!r} {error}") from None
 
 
 def _leave_home_assistant(person: Home) -> None:

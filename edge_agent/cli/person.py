@@ -108,17 +108,20 @@ def log(person: Home, last: int | None, as_json: bool) -> None:
 @click.argument("file", type=FILE)
 @date_order_option
 @click.option("--participant", help="Whose rows to take, if the file holds several people's.")
+@click.option("--entity", help="Which brush, if a Home Assistant history holds several.")
 @json_option
 @pass_person
-def import_(
-    person: Home, file: Path, date_order: str | None, participant: str | None, as_json: bool
-) -> None:
-    """Add past brushings from a CSV: timestamp, and optionally duration_s."""
-    from edge_agent.files.events import read_brushings
+def import_(person: Home, file: Path, as_json: bool, **options: str | None) -> None:
+    """Add past brushings.
+
+    FILE is a CSV of timestamp and optionally duration_s, a Home Assistant history, or an Apple
+    Health export.
+    """
+    from edge_agent.files.imports import read_import
 
     with open_agent(person) as agent:
         now = device_clock().read().now
-        rows = read_brushings(file, agent.config.zone, now, date_order, participant)
+        rows = read_import(file, agent.config.zone, now, **options)
         added = agent.add_brushings(rows)
     if as_json:
         return echo_json({"added": added, "already_logged": len(rows) - added})

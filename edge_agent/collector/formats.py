@@ -16,8 +16,8 @@ from pydantic import (
 from edge_agent.clock.trust import Trust
 from edge_agent.routine.brushing import EARLIEST, LATEST, LONGEST_S
 from edge_agent.routine.windows import Outcome, locate
+from edge_agent.store.summary import MOST_BRUSHINGS
 from edge_agent.store.windows import Watch
-from edge_agent.sync.summary import MOST_BRUSHINGS
 
 MOST_SUMMARIES = 200
 

@@ -62,6 +62,11 @@ class Reminder:
     silent: bool
     follow_up: bool = False
 
+    @property
+    def id(self) -> int:
+        """The same however its time moves, and small enough for an Android notification."""
+        return 2 * self.window + self.follow_up
+
 
 @dataclass(frozen=True)
 class Upcoming:

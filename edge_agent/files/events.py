@@ -27,7 +27,7 @@ _COLUMNS = {
     "outcome": ("outcome",),
     "other_unit": ("durationmin", "durationmins", "durationminutes", "minutes", "durationms"),
 }
-_CLOCK_SLACK = timedelta(minutes=5)
+CLOCK_SLACK = timedelta(minutes=5)
 
 
 def read_brushings(
@@ -49,10 +49,14 @@ def read_brushings(
         if participant in (None, row.cells.get("participant")):
             start = start if start.tzinfo else start.replace(tzinfo=zone)
             with blaming(path, row, "timestamp"):
-                if start > now + _CLOCK_SLACK:
-                    raise ValueError("is in the future; check the date and this device's clock")
+                check_past(start, now)
             brushings.append(_brushing(path, row, start))
     return brushings
+
+
+def check_past(start: datetime, now: datetime) -> None:
+    if start > now + CLOCK_SLACK:
+        raise ValueError("is in the future; check the date and this device's clock")
 
 
 def read_brushings_by_person(

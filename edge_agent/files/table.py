@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -63,6 +63,16 @@ def read_table(
             raise InputError(
                 f"{path} is not a valid CSV table ({error}); check its quotes"
             ) from None
+
+
+def has_columns(path: Path, columns: Mapping[str, Sequence[str]]) -> bool:
+    """False for a pipe, which can be read only once."""
+    if not path.is_file():
+        return False
+    with open_text(path) as text, suppress(InputError, csv.Error):
+        _find_header(path, list(islice(text, _HEADER_WITHIN_LINES)), columns, list(columns))
+        return True
+    return False
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from edge_agent.decide.decision import Result
 from edge_agent.report.timeline import Window, timeline
 from edge_agent.routine.windows import Outcome, is_evening, is_weekend, wall_time
 from edge_agent.store.deliveries import Status
+from edge_agent.store.summary import Summary
 from edge_agent.store.windows import Watch
-from edge_agent.sync.summary import Summary
 
 _WALL_CLOCK = slice(19)  # of an ISO time
 

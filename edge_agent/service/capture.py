@@ -12,7 +12,7 @@ from edge_agent.brush.brands import BRANDS
 from edge_agent.brush.oralb import OralB
 from edge_agent.brush.pairing import Pairing
 from edge_agent.brush.radio import Radio
-from edge_agent.brush.trace import TraceWriter
+from edge_agent.files.trace import TraceWriter
 
 
 async def record(brushes: Collection[str], seconds: float, begin: Callable[[], TextIO]) -> int:

@@ -3,37 +3,27 @@
 import asyncio
 import logging
 import signal
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from edge_agent.brush.radio import Radio
-from edge_agent.clock.system import DeviceClock
-from edge_agent.errors import EdgeAgentError
 from edge_agent.home import Home
 from edge_agent.service.household import Household
 from edge_agent.service.listener import Listener
-from edge_agent.service.lock import sole_daemon
 from edge_agent.service.outlets import Outlets
 from edge_agent.service.resident import Resident
 from edge_agent.service.systemd import tell_systemd
 
 log = logging.getLogger(__name__)
-_HEARTBEAT_S = 30
+_HEARTBEAT_S = 45
 _FINISH_DELIVERY_S = 3
 
 
 def serve(home: Home) -> None:
     """Run until SIGINT, SIGTERM or SIGHUP."""
-    if not (everyone := home.everyone()):
-        home.config()  # says what to do
-    with sole_daemon(home), closing(Household(home, DeviceClock(home.clock_path))) as household:
-        if len(everyone) == 1:
-            household.admit(everyone[0])  # their problem is then the command's
-        household.refresh()
-        if not household.residents:
-            raise EdgeAgentError("nobody's log could be opened; see `edge-agent doctor`")
+    with Household.serving(home) as household:
         asyncio.run(Daemon(household).run())
 
 

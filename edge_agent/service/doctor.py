@@ -6,15 +6,15 @@ import shutil
 from collections.abc import Iterator
 from datetime import datetime
 from enum import StrEnum
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from edge_agent.agent import Agent
 from edge_agent.brush.brands import BRANDS
-from edge_agent.brush.radio import Radio
 from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import ClockReading, Source, Trust
-from edge_agent.errors import AlreadyRunningError, EdgeAgentError
+from edge_agent.errors import NO_BLUETOOTH, AlreadyRunningError, EdgeAgentError
 from edge_agent.home import Home
 from edge_agent.notify.channels import notifiers
 from edge_agent.service.lock import sole_daemon
@@ -54,6 +54,10 @@ def examine(home: Home) -> Iterator[Finding]:
 
 
 async def _bluetooth() -> Finding:
+    if not find_spec("bleak"):
+        return Finding("bluetooth", Level.WARNING, NO_BLUETOOTH)
+    from edge_agent.brush.radio import Radio
+
     heard = asyncio.Event()
     try:
         async with Radio().scanning(lambda _device, _data: heard.set()):

@@ -1,7 +1,8 @@
 """Everyone on this device, and the one clock that they share. It has no loop and no radio."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from edge_agent.brush.history import Download
 from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import HARMLESS_S, ClockReading, Source, Trust
 from edge_agent.decide.decision import Reminder
+from edge_agent.errors import EdgeAgentError
 from edge_agent.home import Home
+from edge_agent.service.lock import sole_daemon
 from edge_agent.service.resident import Complaints, Resident
 from edge_agent.store.brushes import Brush
 
@@ -26,7 +29,23 @@ class Household:
         self._home, self.clock, self._open_agent = home, clock, open_agent
         self.residents: dict[Path, Resident] = {}
         self.brushes: dict[str, tuple[Resident, Brush]] = {}
+        self.has_radio = True
         self._complaints = Complaints()
+
+    @classmethod
+    @contextmanager
+    def serving(cls, home: Home, *, has_radio: bool = True) -> Iterator["Household"]:
+        """Everyone whose log can be opened, with no other process serving them."""
+        if not (everyone := home.everyone()):
+            home.config()  # says what to do
+        with sole_daemon(home), closing(cls(home, DeviceClock(home.clock_path))) as household:
+            household.has_radio = has_radio
+            if len(everyone) == 1:
+                household.admit(everyone[0])  # their problem is then the command's
+            household.refresh()
+            if not household.residents:
+                raise EdgeAgentError("nobody's log could be opened; see `edge-agent doctor`")
+            yield household
 
     def refresh(self) -> None:
         """Catch up with what other processes have done: people, settings and brushes."""
@@ -38,12 +57,9 @@ class Household:
                 with self._complaints.about(str(home.folder)):
                     self.admit(home)
         for resident in self.residents.values():
-            resident.refresh(self.clock.uptime_s())
-        self.brushes = {
-            brush.address: (resident, brush)
-            for resident in self.residents.values()
-            for brush in resident.brushes
-        }
+            resident.refresh_settings()
+        if self.has_radio:
+            self._refresh_brushes()
 
     def admit(self, home: Home) -> None:
         agent = self._open_agent(home.folder)
@@ -96,7 +112,7 @@ class Household:
                     new := agent.add_history(address, download, _then(reading, uptime_s))
                 ):
                     log.info("%sFetched %d from the brush's memory.", resident.prefix, new)
-            self.refresh()
+            self._refresh_brushes()
         return new
 
     def unreachable(self, address: str, problem: str) -> None:
@@ -109,6 +125,15 @@ class Household:
     def close(self) -> None:
         for resident in self.residents.values():
             resident.leave()
+
+    def _refresh_brushes(self) -> None:
+        for resident in self.residents.values():
+            resident.refresh_brushes(self.clock.uptime_s())
+        self.brushes = {
+            brush.address: (resident, brush)
+            for resident in self.residents.values()
+            for brush in resident.brushes
+        }
 
     def _ask_the_brush_the_time(
         self, resident: Resident, address: str, download: Download, uptime_s: float

@@ -23,7 +23,7 @@ class Outlets:
         """None of it waits for a network."""
         resident, reading = self._resident, self._clock.read()
         self._follow_settings()
-        if not resident.stretch or resident.stretch.holds_reminders(reading.uptime_s):
+        if not resident.may_remind(reading.uptime_s):
             return
         with resident.complaints.about("delivering"):
             self.courier.advance()

@@ -56,11 +56,16 @@ class Resident:
             self.home.config_path.exists() and path.exists() and path.stat().st_ino == self._file
         )
 
-    def refresh(self, uptime_s: float) -> None:
+    def may_remind(self, uptime_s: float) -> bool:
+        return self.stretch is not None and not self.stretch.holds_reminders(uptime_s)
+
+    def refresh_settings(self) -> None:
         with self.complaints.about("settings", " The earlier settings stay in force."):
             if (config := self.home.config()) != self.agent.config:
                 self.agent.configure(config)
                 log.info("%sLoaded the new settings.", self.prefix)
+
+    def refresh_brushes(self, uptime_s: float) -> None:
         with self.complaints.about("brushes"):
             self.brushes = self.agent.brush_states()
         audible = self.brushes and all(BRANDS[brush.brand].broadcasts for brush in self.brushes)

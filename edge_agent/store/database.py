@@ -1,6 +1,7 @@
 """Opening the database, and changing it safely beside other processes."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -27,13 +28,16 @@ class Connection:
     def __init__(
         self, path: Path | None, *, name: Path | None = None, must_hold_a_log: bool = False
     ) -> None:
+        self._lock = threading.RLock()
         self._name = str(name or path or ":memory:")
         with self._clear_errors():
             if path and not path.exists():
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 path.touch(mode=0o600)
             self.db = Database(
-                sqlite3.connect(path or ":memory:", timeout=_WAIT_FOR_WRITER_S),
+                sqlite3.connect(
+                    path or ":memory:", timeout=_WAIT_FOR_WRITER_S, check_same_thread=False
+                ),
                 execute_plugins=False,
             )
             # With a rollback journal, only EXTRA keeps a commit through a power cut.
@@ -48,7 +52,7 @@ class Connection:
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:
         """All or nothing. A writer takes its lock first: one that upgrades later cannot wait."""
-        with self._clear_errors():
+        with self._lock, self._clear_errors():
             self.db.conn.execute("begin immediate" if write else "begin")
             try:
                 yield

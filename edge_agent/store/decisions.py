@@ -22,18 +22,7 @@ class Decisions(Tables):
 
     def add(self, decision: Decision) -> None:
         self._run(
-            "insert into decisions values (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [
-                decision.window,
-                decision.decided_at.timestamp(),
-                decision.hour,
-                decision.probability,
-                decision.draw,
-                decision.reason,
-                decision.model_version,
-                json.dumps(decision.inputs, separators=(",", ":")),
-                decision.follow_up_hour,
-            ],
+            "insert into decisions values (?, ?, ?, ?, ?, ?, ?, ?, ?)", decision_row(decision)
         )
 
     def all(self, until: int = FAR_FUTURE, last: int = -1) -> list[Decision]:
@@ -44,7 +33,7 @@ class Decisions(Tables):
             where window_id <= ? order by window_id desc limit ?""",
             [until, last],
         )
-        return [_decision(*row) for row in rows][::-1]
+        return [decision_from(*row) for row in rows][::-1]
 
     def of(self, window: int) -> Decision | None:
         return next((each for each in self.all(window, last=1) if each.window == window), None)
@@ -122,14 +111,28 @@ class Decisions(Tables):
             [Result.SENT, now, current],
         ).fetchall()
         for *row, sent_at in early:
-            record = json.dumps(asdict(_decision(*row)), default=datetime.isoformat)
+            record = json.dumps(asdict(decision_from(*row)), default=datetime.isoformat)
             self._run("insert into set_aside values (?, ?)", [sent_at, record])
             for table in ("deliveries", "results", "decisions"):
                 self._run(f"delete from {table} where window_id = ?", row[:1])
         self._windows.settle((row[0] for row in early), zone)
 
 
-def _decision(window: int, decided_at: float, *rest: Any) -> Decision:
+def decision_row(decision: Decision) -> list[Any]:
+    return [
+        decision.window,
+        decision.decided_at.timestamp(),
+        decision.hour,
+        decision.probability,
+        decision.draw,
+        decision.reason,
+        decision.model_version,
+        json.dumps(decision.inputs, separators=(",", ":")),
+        decision.follow_up_hour,
+    ]
+
+
+def decision_from(window: int, decided_at: float, *rest: Any) -> Decision:
     hour, probability, draw, reason, model_version, inputs, follow_up_hour, *later = rest
     *results, final_probability, weighing = later
     result, follow_up_result = (each and Result(each) for each in results)

@@ -16,6 +16,7 @@ class Status(StrEnum):
     WAITING = "waiting"
     SENDING = "sending"  # if this is the last word, a crash hid the result
     DELIVERED = "delivered"
+    TAPPED = "tapped"
     FAILED = "failed"
     DROPPED = "dropped"  # it waited, and was no longer wanted
     WITHDRAWN = "withdrawn"
@@ -36,8 +37,7 @@ class Deliveries(Tables):
 
     def add(self, delivery: Delivery, at: datetime, zone: tzinfo) -> None:
         window, channel, status, detail = delivery
-        query = "select exists (select 1 from deliveries where window_id = ? and status = ?)"
-        first = status is Status.DELIVERED and not self._value(query, [window, status])
+        first = status is Status.DELIVERED and not self.has(window, status)
         row = [window, channel, status, at.timestamp(), detail]
         self._run("insert into deliveries values (?, ?, ?, ?, ?)", row)
         if first:
@@ -47,6 +47,10 @@ class Deliveries(Tables):
             follow_up = bool(decision and decision.follow_up_result is Result.SENT)
             self._decisions.mark_failed(window, zone, follow_up=follow_up)
         self._windows.settle([window], zone)
+
+    def has(self, window: int, status: Status) -> bool:
+        query = "select exists (select 1 from deliveries where window_id = ? and status = ?)"
+        return self._value(query, [window, status])
 
     def of(self, window: int) -> list[Delivery]:
         """The latest state on each channel."""

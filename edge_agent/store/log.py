@@ -12,6 +12,7 @@ from edge_agent.store.brushings import Brushings
 from edge_agent.store.context import Context
 from edge_agent.store.decisions import Decisions
 from edge_agent.store.deliveries import Deliveries
+from edge_agent.store.offers import Offers
 from edge_agent.store.outbox import Outbox
 from edge_agent.store.tables import Tables
 from edge_agent.store.windows import Windows
@@ -29,6 +30,7 @@ class Log(Tables):
         self.deliveries = Deliveries(db, self.decisions, self.windows)
         self.outbox = Outbox(db)
         self.context = Context(db)
+        self.offers = Offers(db)
 
     def seed(self, fresh: str) -> str:
         self._run("insert or ignore into device values (1, ?)", [fresh])

@@ -176,3 +176,17 @@ def add_learned_delivery(db: Database) -> None:
         )""",
     ):
         db.execute(statement)
+
+
+@migrations()
+def add_offers(db: Database) -> None:
+    db.execute(
+        """create table offers (
+            id integer primary key,
+            state text not null,
+            at real not null,
+            result text not null,
+            decision text not null,
+            was_alarm integer not null
+        )"""
+    )

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from edge_agent.agent import Agent
 from edge_agent.clock.system import DeviceClock
+from edge_agent.clock.trust import ClockReading
 from edge_agent.errors import EdgeAgentError
 from edge_agent.sync.upload import Uploader
 from edge_agent.threads import in_thread
@@ -18,10 +19,14 @@ _FIRST_RETRY_S, _LONGEST_RETRY_S = 60, 6 * 3600
 
 
 async def keep_syncing(open_agent: Callable[[], Agent], clock: DeviceClock) -> None:
+    def sync() -> None:
+        with open_agent() as agent:
+            sync_if_due(agent, clock.read(), retry_refused=first_time)
+
     failures, first_time = 0, True
     while True:
         try:
-            await in_thread(lambda: _sync(open_agent, clock, retry_refused=first_time))  # noqa: B023
+            await in_thread(sync)
             failures, first_time, wait_s = 0, False, float(_LOOK_EVERY_S)
         except (EdgeAgentError, OSError) as error:
             if not failures:
@@ -37,13 +42,12 @@ def retry_wait_s(failures: int, asked_s: float) -> float:
     return min(max(doubled_s, asked_s), _LONGEST_RETRY_S) * random.uniform(1, 1.5)
 
 
-def _sync(open_agent: Callable[[], Agent], clock: DeviceClock, *, retry_refused: bool) -> None:
-    with open_agent() as agent:
-        uploader = Uploader(agent, reading := clock.read())
-        if retry_refused:
-            uploader.offer_again()
-        standing = uploader.standing()
-        silent_s = abs(reading.now.timestamp() - (standing.reached_at or 0))
-        if standing.waiting or standing.problem or silent_s > _HEALTH_EVERY_S:
-            for window, reason in uploader.send().refused.items():
-                log.warning("The receiver refused the summary of window %d: %s.", window, reason)
+def sync_if_due(agent: Agent, reading: ClockReading, *, retry_refused: bool = False) -> None:
+    uploader = Uploader(agent, reading)
+    if retry_refused:
+        uploader.offer_again()
+    standing = uploader.standing()
+    silent_s = abs(reading.now.timestamp() - (standing.reached_at or 0))
+    if standing.waiting or standing.problem or silent_s > _HEALTH_EVERY_S:
+        for window, reason in uploader.send().refused.items():
+            log.warning("The receiver refused the summary of window %d: %s.", window, reason)

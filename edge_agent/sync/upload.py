@@ -13,7 +13,7 @@ from edge_agent.config import Config
 from edge_agent.errors import ConfigError, SyncError
 from edge_agent.routine.windows import locate
 from edge_agent.store.outbox import Standing
-from edge_agent.sync.summary import FORMAT, Summary, summarise
+from edge_agent.store.summary import FORMAT, Summary, summarise
 
 BATCH = 100
 PATH = "/v1/summaries"

@@ -1,14 +1,12 @@
 """One window, as a study or a report sees it. Every field is listed here: none is an address."""
 
 from datetime import tzinfo
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from edge_agent.decide.decision import Decision, Result
 from edge_agent.routine.brushing import Brushing
 from edge_agent.routine.windows import Outcome
-
-if TYPE_CHECKING:
-    from edge_agent.store.log import Log
+from edge_agent.store.log import Log
 
 FORMAT = 1
 MOST_BRUSHINGS = 50
@@ -16,7 +14,7 @@ Summary: TypeAlias = dict[str, Any]  # docs/trial.md describes it; a field with 
 _DRAWN = (Result.SENT, Result.FAILED)
 
 
-def summarise(log: "Log", window: int, zone: tzinfo) -> Summary:
+def summarise(log: Log, window: int, zone: tzinfo) -> Summary:
     row = next(iter(log.windows.rows(window, window + 1)), None)
     decision = log.decisions.of(window)
     return _given(
@@ -43,7 +41,7 @@ def _brushing(brushing: Brushing) -> dict[str, Any]:
     )
 
 
-def _decision(decision: Decision, log: "Log") -> dict[str, Any]:
+def _decision(decision: Decision, log: Log) -> dict[str, Any]:
     inputs = decision.inputs
     return _given(
         usual_h=_hours(inputs["features"]["usual"]),

@@ -1,0 +1,1 @@
+"""A BeeWare app around `Companion`."""

@@ -1,0 +1,3 @@
+from brushapp.app import main
+
+main().main_loop()

@@ -1,0 +1,36 @@
+"""One wake of the daemon's work, for a phone's job scheduler or cron. It uses no radio."""
+
+import asyncio
+import logging
+
+from edge_agent.home import Home
+from edge_agent.notify.courier import Courier
+from edge_agent.service.household import Household
+from edge_agent.sync.schedule import sync_if_due
+
+log = logging.getLogger(__name__)
+
+
+def tick_once(home: Home) -> None:
+    """It delivers what is due, takes down what a brushing has answered, backs up and syncs."""
+    with Household.serving(home, has_radio=False) as household:
+        asyncio.run(_deliver(household))
+        for resident in household.residents.values():
+            resident.back_up()
+            if resident.agent.config.upstream_url:
+                with resident.complaints.about("sync", " Summaries wait in the outbox."):
+                    sync_if_due(resident.agent, household.clock.read())
+
+
+async def _deliver(household: Household) -> None:
+    reminders, _ = household.tick()
+    under_way: list[asyncio.Task[None]] = []
+    for resident in household.residents.values():
+        courier = Courier(resident.agent, lambda: household.clock.read().now)
+        with resident.complaints.about("delivering"):
+            for reminder in (reminder for owner, reminder in reminders if owner is resident):
+                courier.post(reminder)
+            if resident.may_remind(household.clock.uptime_s()):
+                courier.advance()
+        under_way += courier.under_way.values()
+    await asyncio.gather(*under_way)

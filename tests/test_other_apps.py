@@ -1,0 +1,133 @@
+"""Importing from Apple Health and Home Assistant, and adding by hand. The files are made up."""
+
+import tracemalloc
+import zipfile
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from edge_agent.files.imports import read_import
+
+pytestmark = pytest.mark.usefixtures("person")
+BRUSHING = "HKCategoryTypeIdentifierToothbrushingEvent"
+WALK = (
+    '<Record type="HKQuantityTypeIdentifierStepCount" value="12" '
+    'startDate="2025-06-01 09:00:00 -0400" endDate="2025-06-01 09:01:00 -0400"/>\n'
+)
+EXPORT = f"""<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE HealthData [
+<!ELEMENT HealthData (ExportDate,Me,(Record)*)>
+<!ATTLIST Record type CDATA #REQUIRED
+<!ELEMENT Me EMPTY>
+]>
+<HealthData locale="en_GB">
+ <ExportDate value="2025-07-01 10:00:00 -0400"/>
+ {WALK}
+ <Record type="{BRUSHING}" sourceName="Zoë's brush" creationDate="2025-06-02 03:00:00 -0400"
+  startDate="2025-06-01 17:00:00 -0400" endDate="2025-06-01 17:02:05 -0400">
+  <MetadataEntry key="HKWasUserEntered" value="1"/>
+ </Record>
+ <Record startDate="2025-06-02 02:30:00 -0400" endDate="2025-06-02 02:30:00 -0400"
+  type="{BRUSHING}"/>
+</HealthData>
+"""
+
+
+def logged(cli):
+    return [(row["start"], row["duration_s"]) for row in cli.json("log")]
+
+
+def zipped(path, text):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("apple_health_export/export_cda.xml", "<ClinicalDocument/>")
+        archive.writestr("apple_health_export/Exportieren.xml", text)
+    return path
+
+
+def test_apple_health_zipped_or_not_lands_on_the_persons_own_clock(cli, tmp_path):
+    (tmp_path / "export.xml").write_text(EXPORT, "utf-8")
+    assert cli.json("import", zipped(tmp_path / "Export.ZIP", EXPORT))["added"] == 2
+    assert cli.json("import", tmp_path / "export.xml") == {"added": 0, "already_logged": 2}
+    assert logged(cli) == [("2025-06-01T22:00:00+01:00", 125), ("2025-06-02T07:30:00+01:00", None)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (EXPORT[:-30], "cut short"),
+        (EXPORT.replace(BRUSHING, "Other"), "no toothbrushing"),
+        (EXPORT.replace("2025-06-02 02:30", "2095-06-02 02:30"), "in the future"),
+        (EXPORT.replace("2025-06-02 02:30:00 -0400", "soon"), "time 'soon'"),
+        (EXPORT.replace("]>", '<!ENTITY a "b">]>').replace("en_GB", "&a;"), "damaged"),
+        ("<gpx/>", "no Apple Health export"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_export_adds_nothing(text, cause, cli, tmp_path):
+    assert cause in cli.refused("import", zipped(tmp_path / "export.zip", text))
+    assert logged(cli) == []
+
+
+def test_a_large_export_is_streamed(tmp_path):
+    path = zipped(tmp_path / "export.zip", EXPORT.replace(WALK, WALK * 200_000))
+    tracemalloc.start()
+    brushings = read_import(path, UTC, datetime.now(UTC))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(brushings) == 2
+    assert peak < len(WALK) * 200_000 / 3
+
+
+def history(path, **entities):
+    start = datetime(2025, 6, 1, 21)
+    rows = [
+        f"sensor.{name},{state},{(start + timedelta(seconds=second)).isoformat()}.000Z"
+        for name, changes in entities.items()
+        for second, state in changes
+    ]
+    path.write_text("\n".join(["entity_id,state,last_changed", *reversed(rows)]))
+    return path
+
+
+STATE = [
+    (-900, "idle"),
+    (0, "running"),
+    (30, "running"),
+    (60, "idle"),
+    (80, "running"),
+    (140, "idle"),
+]
+STATE += [(5000, "running"), (5002, "idle"), (34200, "running"), (40000, "unavailable")]
+TIMER = [(-900, 0), *((second, second) for second in range(3, 121, 9)), (150, 0), (200, "unknown")]
+BATTERY = [(0, 50), (60, 51), (120, 52), (900, 60)]
+FIRST = "2025-06-01T22:00:00+01:00", 120
+
+
+def test_home_assistant_is_read_by_its_state_or_else_its_timer(cli, tmp_path):
+    path = history(
+        tmp_path / "history.csv", dauer=TIMER, akku=BATTERY, licht=[(0, "on"), (50, "off")]
+    )
+    cli("import", path)
+    assert logged(cli) == [FIRST]
+    assert cli.json("import", history(path, zustand=STATE, dauer=TIMER))["added"] == 1
+    assert logged(cli) == [FIRST, ("2025-06-02T07:30:00+01:00", None)]
+
+
+def test_home_assistant_never_guesses_between_brushes(cli, tmp_path):
+    path = history(tmp_path / "history.csv", mine=STATE, yours=STATE[:2], akku=BATTERY)
+    assert "sensor.mine, sensor.yours" in cli.refused("import", path)
+    assert "no brushing" in cli.refused("import", path, "--entity", "sensor.akku")
+    assert "no entity" in cli.refused("import", path, "--entity", "sensor.hers")
+    assert cli.json("import", path, "--entity", "Sensor.Mine")["added"] == 2
+
+
+def test_adding_by_hand(cli):
+    cli("add", "--duration", "2:00")
+    [(start, duration_s)] = logged(cli)
+    now = datetime.fromisoformat(start) + timedelta(seconds=duration_s)
+    assert abs(now - datetime.now(UTC)) < timedelta(minutes=1)
+    cli("add", clock := f"{now + timedelta(hours=3):%H:%M}")  # so it was yesterday
+    assert logged(cli)[0][0][11:16] == clock
+    assert "Already" in cli("add", clock)
+    assert "future" in cli.refused("add", "2095-01-01", "08:00")
+    assert "duration" in cli.refused("add", "--duration", "long")
