@@ -70,7 +70,7 @@ class Listener:
     async def _scan(self, silence_s: float) -> bool:
         """Returns when a new scanner is called for, saying if this one heard anything."""
         at_start = self._frames
-        async with self._radio.scanning(self._hear):
+        async with self._radio.scanning(self.hear):
             if self._span is None:
                 log.info("Listening.")
             self._complaints.say("scan", None)
@@ -118,7 +118,7 @@ class Listener:
     def _uptime(self) -> float:
         return self._household.clock.uptime_s()
 
-    def _hear(self, device: Any, advertisement: Advertisement) -> None:
+    def hear(self, device: Any, advertisement: Advertisement) -> None:
         address = device.address.upper()
         if address in self._visitor.visiting:
             return  # BlueZ replays its last advertisement at each change of a link

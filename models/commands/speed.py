@@ -1,14 +1,47 @@
 """Commands that measure speed and footprint."""
 
+import platform
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
 import click
+import numpy as np
+
+from edge_agent.cli.common import FILE
+from models.options import some_of
+
+_PARTS = (
+    "daemon",
+    "year",
+    "frames",
+    "regression",
+    "start-up",
+    "growth",
+    "calls",
+    "simulator",
+    "recommender",
+)
 
 
 @click.command()
-def benchmark() -> None:
-    """Time the learners beside river's, and each command on small and large inputs."""
-    from models.benchmark import run_benchmark
+@click.option("--only", default=",".join(_PARTS), show_default=True, callback=some_of(_PARTS))
+@click.option("--steps", type=FILE, help="Real steps for the recommender. Default: simulated.")
+def benchmark(only: list[str], steps: Path | None) -> None:
+    """Measure footprint and speed beside their baselines. All of it takes about ten minutes."""
+    from models.benchmark import commands, footprint, inner, recommender
 
-    run_benchmark(click.echo)
+    parts: tuple[Callable[[Path], str], ...] = (
+        *(footprint.daemon, footprint.year, inner.frames, inner.regression),
+        *(commands.start_up, commands.growth, commands.calls),
+        *(inner.simulator, partial(recommender.recommender, steps=steps)),
+    )
+    click.echo(f"Python {platform.python_version()}, numpy {np.__version__}, {platform.machine()}")
+    for name, part in zip(_PARTS, parts, strict=True):
+        if name in only:
+            with tempfile.TemporaryDirectory() as folder:
+                click.echo(f"\n{part(Path(folder))}")
 
 
 @click.command()

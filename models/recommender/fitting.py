@@ -5,7 +5,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import false_discovery_control
+from scipy.stats import combine_pvalues
 from scipy.stats import t as student
 
 from edge_agent.arrays import Array
@@ -32,8 +32,8 @@ from models.recommender.validation import (
 )
 
 FALSE_CLAIMS = 0.05  # the most chance that any arm is personalised, if nothing predicts it
-_ARM_BY_LUCK = 0.1  # and that an unpredictable arm is, beside a predictable one
-_CLEARLY = 0.9
+_ARM_BY_LUCK = 0.2  # and that an unpredictable arm is, beside a predictable one
+_CLEARLY = 0.8
 _BEYOND_THE_ODDEST = 1.25
 
 
@@ -89,7 +89,7 @@ def fit_model(
             (np.concatenate(own) - centre) / scale, owner, np.array([*people.values()])
         )
     p_values = [luck(cases, rng) for cases in trial.values()]
-    any_skill = false_discovery_control(p_values).min() <= FALSE_CLAIMS  # Simes's test
+    any_skill = combine_pvalues(p_values).pvalue <= FALSE_CLAIMS  # Fisher's method
     for (name, cases), p_value in zip(trial.items(), p_values, strict=True):
         own_outlines = np.array([weeks[person].outlines.mean(0) for person in arms[name]])
         folds = partitions(len(own_outlines), repeats, rng)

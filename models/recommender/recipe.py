@@ -7,5 +7,5 @@ from dataclasses import dataclass
 class Recipe:
     bin_min: int | None = None  # 10, or as wide as most people's records
     power: float | None = 0.5  # Box-Cox's; a fitted one is near a logarithm, which flattens walks
-    updates: int = 2000
+    updates: int = 3000
     seed: int = 0

@@ -1,7 +1,9 @@
 """Enough of BlueZ, on a private bus, for unmodified bleak to scan, connect and bond."""
 
 import asyncio
+import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from contextlib import contextmanager
@@ -267,3 +269,10 @@ def _path(address):
 
 def _data(key_type, key, payload):
     return Variant(f"a{{{key_type}v}}", {key: Variant("ay", payload)})
+
+
+if __name__ == "__main__":  # for the benchmark: prints the bus's address, and serves until stopped
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with private_bus() as address, FakeBlueZ(address):
+        print(address, flush=True)
+        signal.pause()

@@ -1,0 +1,1 @@
+"""Speed and footprint, each measured beside its alternative in the same run."""

@@ -1,0 +1,89 @@
+"""The daemon's memory, processor time, wake-ups and writes. It needs Linux and dbus-daemon."""
+
+import json
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from subprocess import Popen
+
+import numpy as np
+
+from edge_agent.forecast.bundle import DEFAULT_FOLDER, ENCODER
+from models.benchmark.tools import STATED, Device, resident_mb, status_field
+from models.tables import table
+
+_SETTLE_S, _IDLE_S = 20, 315  # long enough to hold a turn of the scanner's watchdog
+_LIBRARIES = """
+import apscheduler.schedulers.asyncio, bleak, bleak.backends.bluezdbus.scanner, click, numpy
+import sqlite_utils, time
+"""
+_MODEL = f"""
+import onnxruntime
+options = onnxruntime.SessionOptions()
+options.intra_op_num_threads = options.inter_op_num_threads = 1
+session = onnxruntime.InferenceSession({str(DEFAULT_FOLDER / ENCODER)!r}, options)
+"""
+
+
+def daemon(folder: Path) -> str:
+    """Real bleak on the tests' stand-in for BlueZ, with a year's history and no device in range."""
+    devices = Device(folder / "with"), Device(folder / "without", "onnxruntime")
+    with ExitStack() as stack:
+
+        def start(device: Device, *words: str) -> "Popen[str]":
+            process = stack.enter_context(device.start(*words))
+            stack.callback(process.terminate)
+            return process
+
+        daemons, baselines = [], []
+        for device, model in zip(devices, (_MODEL, ""), strict=True):
+            bus = start(device, "-m", "tests.rig.bluez").stdout
+            if not (address := bus and bus.readline().strip()):
+                return "The daemon was not measured, as dbus-daemon did not start."
+            device.environment["DBUS_SYSTEM_BUS_ADDRESS"] = address
+            device.agent("init", *STATED)
+            device.agent("import", device.history(365)[0])
+            device.python(
+                "-c", f"import edge_agent; edge_agent.Agent.open({str(device.home)!r}).enrol('A')"
+            )
+            daemons.append(start(device, "-m", "edge_agent", "run").pid)
+            baselines.append(start(device, "-c", f"{_LIBRARIES}{model}time.sleep(9999)").pid)
+        time.sleep(_SETTLE_S)
+        before = np.array([_activity(pid) for pid in daemons])
+        time.sleep(_IDLE_S)
+        busy, wakes = (np.array([_activity(pid) for pid in daemons]) - before).T / _IDLE_S
+        ours, theirs = (
+            np.array([resident_mb(pid) for pid in pids]) for pids in (daemons, baselines)
+        )
+    rows = [
+        ["Resident memory, MB", *(f"{it:.1f}" for it in ours)],
+        ["Its libraries and model alone, MB", *(f"{it:.1f}" for it in theirs)],
+        ["Ratio", *(f"{it:.2f}" for it in ours / theirs)],
+        ["Share of a core, idle", *(f"{it:.4%}" for it in busy)],
+        ["Wake-ups a minute, all threads", *(f"{60 * it:.1f}" for it in wakes)],
+    ]
+    return table(rows, ["The daemon", "With the network", "Without onnxruntime"])
+
+
+def year(folder: Path) -> str:
+    device = Device(folder)
+    days = json.loads(device.python("-m", "models.benchmark.year", device.home))
+    resident, written = np.array(days).T
+    rows = [
+        [f"{day}", f"{resident[day - 1]:.1f}", f"{written[day - 28 : day].mean() / 1e6:.2f}"]
+        for day in (28, 91, 182, 365)
+    ]
+    return table(
+        rows, ["Simulated day", "Resident memory, MB", "Written a day over four weeks, MB"]
+    )
+
+
+def _activity(process: int) -> tuple[float, int]:
+    """Seconds on a processor, and times that it has gone to sleep."""
+    tasks = list(Path(f"/proc/{process}/task").iterdir())
+    return (
+        sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9,
+        sum(
+            status_field(f"{process}/task/{task.name}", "voluntary_ctxt_switches") for task in tasks
+        ),
+    )

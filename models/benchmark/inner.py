@@ -1,0 +1,143 @@
+"""The inner loops: the regression, one advertisement, and the patient simulator."""
+
+import math
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge_agent.arrays import Array
+from edge_agent.brush.oralb import COMPANY_ID, decode
+from edge_agent.brush.tracker import Tracker
+from edge_agent.forecast.bundle import default_bundle
+from edge_agent.forecast.regression import Regression
+from models.benchmark.tools import best_of, duration, side_by_side
+from models.fogg.experiment import Job, run
+from models.fogg.patients import STEPS
+from models.forecasts import forecasts
+from models.synthetic import TRIAL_LIKE, synthetic_cohort
+from models.tables import table
+
+_RIVER_PEOPLE = 69  # a loop's rate does not depend on how many people it is given
+_AUTHORS_STEPS_PER_S = 80_000
+_BRUSH = "AA:BB:CC:00:00:01"
+
+
+def regression(_: Path) -> str:
+    """Both forecast a mean and an sd, then learn, in every window, from the same features."""
+    ours, rows = default_bundle().regression, []
+    for people in (1, 69, 690, 6900):
+        cohort = synthetic_cohort(TRIAL_LIKE, people, 70, np.random.default_rng(1))
+        features, hours = cohort.features(), cohort.first
+        design = ours.design(features[:_RIVER_PEOPLE])
+        streams = [
+            [(dict(enumerate(x)), y) for x, y in zip(own, times, strict=True)]
+            for own, times in zip(design.tolist(), hours.tolist(), strict=False)
+        ]
+        loop = (
+            partial(forecasts, ours, features, hours)
+            if people > 1
+            else partial(_one_person, ours, features[0], hours[0])
+        )
+        seconds = side_by_side(5 if people > 1 else 100, loop, partial(_river, streams))
+        rates = np.array([hours.size, design[..., 0].size]) / seconds
+        rows.append(
+            [
+                f"{people:,}",
+                *(f"{round(it, -3):,.0f}" for it in rates),
+                f"{rates[0] / rates[1]:.1f}",
+            ]
+        )
+    return table(rows, ["People", "Ours, windows/s", "river, windows/s", "Ratio"])
+
+
+def frames(folder: Path) -> str:
+    """A two-minute brushing's frames, one a second."""
+    from bleak.backends.device import BLEDevice
+    from bleak.backends.scanner import AdvertisementData
+    from home_assistant_bluetooth import BluetoothServiceInfo
+    from oralb_ble import OralBBluetoothDeviceData
+
+    from edge_agent import Agent
+    from edge_agent.brush.radio import Radio
+    from edge_agent.home import Home
+    from edge_agent.service.household import Household
+    from edge_agent.service.listener import Listener
+
+    payloads = [
+        bytes([6, 50, 107, 3, 0x72, *divmod(second, 60), 0, 1, 0, 4]) for second in range(120)
+    ]
+    infos = [
+        BluetoothServiceInfo("", _BRUSH, -60, {COMPANY_ID: it}, {}, [], "local") for it in payloads
+    ]
+
+    def theirs() -> None:
+        parser = OralBBluetoothDeviceData()
+        for info in infos:
+            parser.update(info)
+
+    def ours() -> None:
+        tracker = Tracker()
+        for second, payload in enumerate(payloads):
+            if reading := decode(payload):
+                tracker.feed(reading, 1.8e9 + second)
+
+    (home := Home(folder)).configure({"timezone": "UTC", "morning": "07:30", "evening": "22:00"})
+    with Agent.open(folder) as agent:
+        agent.enrol(_BRUSH)
+    with Household.serving(home) as household:
+        hear, stranger = Listener(household, Radio()).hear, BLEDevice("11:22:33:44:55:66", None, {})
+
+        beacon = AdvertisementData(None, {76: bytes(23)}, {}, [], None, -70, ())
+
+        def others() -> None:
+            for _ in infos:
+                hear(stranger, beacon)
+
+        def whole() -> None:
+            for payload in payloads:
+                household.hear(_BRUSH, payload)
+
+        seconds = side_by_side(50, theirs, ours, whole, others)
+    names = [
+        "oralb-ble's decoding",
+        "Our decoder and tracker",
+        "The same in the daemon, with its check of the clock",
+        "Another device's frame, once bleak has passed it on",
+    ]
+    rows = [
+        [name, duration(own / len(payloads)), f"{seconds[0] / own:.1f}"]
+        for name, own in zip(names, seconds, strict=True)
+    ]
+    return table(rows, ["One advertisement", "Time", "Times as fast"])
+
+
+def simulator(_: Path) -> str:
+    """The authors' program is not at hand, so its speed is the one that was measured elsewhere."""
+    rows = []
+    for patients in (1, 250, 5000):
+        job = Job("both", "hourly", patients, True, (0, 0))
+        rate = patients * STEPS / best_of(3, partial(run, job))
+        rows.append(
+            [f"{patients:,}", f"{round(rate, -3):,.0f}", f"{rate / _AUTHORS_STEPS_PER_S:.1f}"]
+        )
+    return table(rows, ["Patients", "Steps/s on one core", "Times the authors' 80,000"])
+
+
+def _one_person(ours: Regression, features: Array, hours: Array) -> None:
+    state = ours.start(())
+    for x, hour in zip(features, hours, strict=True):
+        ours.predict(state, x)
+        state = ours.learn(state, x, hour)
+
+
+def _river(streams: list[list[tuple[dict[Any, float], float]]]) -> None:
+    from river.linear_model import BayesianLinearRegression
+
+    for stream in streams:
+        model = BayesianLinearRegression()
+        for x, y in stream:
+            model.predict_dist_one(x)
+            if not math.isnan(y):
+                model.learn_one(x, y)
