@@ -6,7 +6,7 @@ import os
 
 def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny
-    gc.set_threshold(50_000)  # importing makes many objects, and no garbage
+    gc.set_threshold(200_000)  # importing makes many objects, and no garbage
     from edge_agent.cli import main
 
     try:

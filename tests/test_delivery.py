@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from edge_agent import Agent
 from edge_agent.decide.decision import Result
 from edge_agent.decide.delivery import ALWAYS, Learned, Manner, Randomised
+from edge_agent.decide.situation import brushing_policy
 from edge_agent.errors import ConfigError, InputError
 from edge_agent.files.table import write_table
 from edge_agent.forecast.bundle import default_bundle, load_bundle
@@ -208,3 +209,9 @@ def test_a_trials_export_gives_the_next_bundle_its_prior(effect, export, tmp_pat
     assert gain_of(prior, np.eye(6)[0]).mean == pytest.approx(effect, abs=0.08)
     assert "12 people in trial.csv" in (tmp_path / "bundle" / CARD).read_text()
     assert not np.array_equal(prior.weights, default_bundle().receptivity.weights)
+
+
+def test_room_for_context_leaves_the_bundles_prior_as_it_is():
+    prior, x = default_bundle().receptivity, np.linspace(1, -0.5, 6)
+    widened = brushing_policy(prior, 3, contexts=4).prior
+    np.testing.assert_allclose(gain_of(widened, np.r_[x, np.zeros(4)]), gain_of(prior, x))

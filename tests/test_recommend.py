@@ -159,7 +159,7 @@ def test_sign_accuracy_keeps_only_the_bold_predictions():
 
 
 def test_an_effect_of_time_of_day_is_found_by_embeddings_and_not_by_totals(learned):
-    found = recovery(PEOPLE, learned, EFFECT, trials=1, seed=0)
+    found = recovery(PEOPLE, learned, EFFECT, 0.05, trials=1, seed=0)
     errors = found["rmse"]
     assert (
         max(errors["DayEmb"], errors["WeekEmb"])
@@ -175,7 +175,12 @@ def test_with_no_effect_skill_is_seldom_claimed(learned):
     rng, claims = np.random.default_rng(0), 0
     for seed in range(40):
         model, _ = fit_model(
-            learned.reading, weeks, plant(PEOPLE, 0, rng), seed, predictors=list(RIDGES), repeats=1
+            learned.reading,
+            weeks,
+            plant(PEOPLE, 0, 0.05, rng),
+            seed,
+            predictors=list(RIDGES),
+            repeats=1,
         )
         claims += any(arm.predictor != "Const" for arm in model.arms.values())
     assert claims <= 4

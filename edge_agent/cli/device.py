@@ -1,5 +1,6 @@
 """`run`, `tick`, `service`, `doctor`, `clock`, `backup` and `restore`: looking after the device."""
 
+import gc
 from pathlib import Path
 
 import click
@@ -24,6 +25,7 @@ def run(home: Home) -> None:
     """Listen for everyone's brushes and send reminders, until stopped."""
     from edge_agent.service.daemon import serve
 
+    gc.set_threshold(700)  # Python's own, which the command raised to start quickly
     _log_to_terminal()
     serve(home)
 

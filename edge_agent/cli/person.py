@@ -85,7 +85,7 @@ def status(person: Home, as_json: bool) -> None:
     for line in list(map(_describe_brush, brushes)) or ["none; run `edge-agent pair`"]:
         click.echo(f"Brush:         {line}")
     heard = f"{listened:%a %d %b %Y %H:%M}" if listened else "nothing logged yet"
-    click.echo(f"Listened to:   {heard} (`edge-agent run` saves this every half hour)")
+    click.echo(f"Listened to:   {heard} (`edge-agent run` saves this every few hours)")
 
 
 @click.command()

@@ -13,7 +13,7 @@ from edge_agent.routine.windows import WEEK, is_evening, is_weekend
 # Chosen on simulated people: see docs/methods.md.
 _PRICE, _DOUBT, _HALF_LIFE = 0.09, 0.3, 200
 _FLOOR, _CEILING = 0.1, 0.95
-_CONTEXT_SD = 1  # of a context's weight, in log odds; and again of what it does to the gain
+_CONTEXT_SD = 1.0  # of a context's weight, in log odds; and again of what it does to the gain
 
 
 class Receptivity(NamedTuple):

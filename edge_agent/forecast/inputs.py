@@ -43,4 +43,6 @@ class Scaler(NamedTuple):
 
 
 def with_intercept(values: Array) -> Array:
-    return np.concatenate([values, np.ones((*values.shape[:-1], 1))], axis=-1)
+    wider = np.empty((*values.shape[:-1], values.shape[-1] + 1))
+    wider[..., :-1], wider[..., -1] = values, 1
+    return wider

@@ -9,6 +9,8 @@ from edge_agent.arrays import Array, Batch
 from edge_agent.forecast.base import Forecast
 from edge_agent.forecast.inputs import Scaler, Terms, with_intercept
 
+_ONE = np.float64(1)
+
 
 class Belief(NamedTuple):
     """A prior or a posterior: weights ~ N(weights, σ² covariance), σ² ~ InvGamma(shape, scale)."""
@@ -53,18 +55,20 @@ class Regression:
     def learn(self, state: Belief, features: Array, hour: Array) -> Belief:
         """A rank-one update: equal to the batch formulas, with no matrix to invert."""
         mean, direction, inflation = self._project(state, features)
-        seen = ~np.isnan(hour)
-        error = np.where(seen, hour - mean, 0.0)
-        step = direction * np.sqrt(seen / inflation)[..., None]
+        error = hour - mean
+        seen = _ONE * (error == error)  # 0 for NaN; for one person, far quicker than `isnan`
+        weight, error = seen / inflation, np.where(seen, error, 0.0)[()]
+        step = direction * np.sqrt(weight)[..., None]
         return Belief(
-            state.weights + direction * (error / inflation)[..., None],
+            state.weights + direction * (error * weight)[..., None],
             state.covariance - step[..., :, None] * step[..., None, :],
             state.shape + seen / 2,
-            state.scale + error**2 / inflation / 2,
+            state.scale + error**2 * weight / 2,
         )
 
     def _project(self, state: Belief, features: Array) -> tuple[Array, Array, Array]:
         """xᵀμ, Σx and 1 + xᵀΣx."""
-        x = self.design(features)
-        direction = (state.covariance @ x[..., None])[..., 0]
-        return (x * state.weights).sum(-1), direction, 1 + (x * direction).sum(-1)
+        x = self.design(features)[..., None, :]
+        direction = x @ state.covariance  # products, as sums cost one person twice as much
+        mean, spread = x @ state.weights[..., None], x @ direction.swapaxes(-1, -2)
+        return mean[..., 0, 0][()], direction[..., 0, :], 1 + spread[..., 0, 0][()]

@@ -14,6 +14,7 @@ from edge_agent.clock.trust import HARMLESS_S, ClockReading, Source, Trust
 from edge_agent.decide.decision import Reminder
 from edge_agent.errors import EdgeAgentError
 from edge_agent.home import Home
+from edge_agent.routine.windows import locate
 from edge_agent.service.lock import sole_daemon
 from edge_agent.service.resident import Complaints, Resident
 from edge_agent.store.brushes import Brush
@@ -97,6 +98,14 @@ class Household:
             with resident.at(reading, "listening") as agent:
                 if agent and (own_start_s := max(start_s, resident.overheard_from_s)) < stop_s:
                     agent.listened(_then(reading, own_start_s), _then(reading, stop_s))
+
+    def window_ended(self, start_s: float, stop_s: float) -> bool:
+        """Whether anyone's did, between two uptimes."""
+        reading = self.clock.read()
+        return any(
+            len({locate(_then(reading, it).astimezone(zone))[0] for it in (start_s, stop_s)}) > 1
+            for zone in {resident.agent.config.zone for resident in self.residents.values()}
+        )
 
     def downloaded(self, address: str, download: Download, uptime_s: float) -> int:
         """Returns how many brushings were new."""

@@ -24,7 +24,7 @@ class Patience(NamedTuple):
     longest_silence: float = 1200
     retry: float = 2  # quick stops and starts can jam an adapter
     longest_retry: float = 300
-    save_every: float = 1800  # spares the SD card; a crash leaves this much unobserved
+    save_every: float = 6 * 3600  # and as a window ends; a crash spoils its own window anyway
 
 
 class Listener:
@@ -106,7 +106,7 @@ class Listener:
             self._save()
         start, stop = self._span or (now, now)
         self._span = start, stop = start, max(stop, until_s)
-        if stop - start >= self._patience.save_every:
+        if stop - start >= self._patience.save_every or self._household.window_ended(start, stop):
             self._save()
             self._span = stop, stop
 

@@ -11,7 +11,7 @@ from edge_agent.store.database import Connection
 from edge_agent.store.log import Log
 
 KEPT = 5
-_BYTES_A_DAY = 250_000  # a larger log is copied less often, to spare an SD card
+_BYTES_A_DAY = 100_000  # a larger log is copied less often, to spare an SD card
 _LONGEST_DAYS = 14
 
 

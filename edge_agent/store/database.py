@@ -40,6 +40,8 @@ class Connection:
                 ),
                 execute_plugins=False,
             )
+            # A change touches a row or two in many tables, so small pages spare an SD card.
+            self.db.execute("pragma page_size = 1024")
             # With a rollback journal, only EXTRA keeps a commit through a power cut.
             self.db.execute("pragma synchronous = extra")
             self.db.execute("pragma foreign_keys = on")

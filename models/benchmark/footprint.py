@@ -49,9 +49,11 @@ def daemon(folder: Path) -> str:
             daemons.append(start(device, "-m", "edge_agent", "run").pid)
             baselines.append(start(device, "-c", f"{_LIBRARIES}{model}time.sleep(9999)").pid)
         time.sleep(_SETTLE_S)
-        before = np.array([_activity(pid) for pid in daemons])
-        time.sleep(_IDLE_S)
-        busy, wakes = (np.array([_activity(pid) for pid in daemons]) - before).T / _IDLE_S
+        samples = []
+        for _ in range(_IDLE_S + 1):
+            samples.append([_activity(pid) for pid in daemons])
+            time.sleep(1)
+        busy, switches, own = np.diff(samples, axis=0).T
         ours, theirs = (
             np.array([resident_mb(pid) for pid in pids]) for pids in (daemons, baselines)
         )
@@ -59,8 +61,15 @@ def daemon(folder: Path) -> str:
         ["Resident memory, MB", *(f"{it:.1f}" for it in ours)],
         ["Its libraries and model alone, MB", *(f"{it:.1f}" for it in theirs)],
         ["Ratio", *(f"{it:.2f}" for it in ours / theirs)],
-        ["Share of a core, idle", *(f"{it:.4%}" for it in busy)],
-        ["Wake-ups a minute, all threads", *(f"{60 * it:.1f}" for it in wakes)],
+        ["Share of a core, idle", *(f"{it:.4%}" for it in busy.mean(1))],
+        [
+            "Wake-ups a minute: seconds in which our thread ran",
+            *(f"{60 * it:.1f}" for it in (own > 0).mean(1)),
+        ],
+        [
+            "Sleeps a minute, with waits for D-Bus and libraries' threads",
+            *(f"{60 * it:.1f}" for it in switches.mean(1)),
+        ],
     ]
     return table(rows, ["The daemon", "With the network", "Without onnxruntime"])
 
@@ -78,12 +87,13 @@ def year(folder: Path) -> str:
     )
 
 
-def _activity(process: int) -> tuple[float, int]:
-    """Seconds on a processor, and times that it has gone to sleep."""
+def _activity(process: int) -> tuple[float, int, int]:
+    """Seconds on a processor, and times gone to sleep: by all threads, and by the main one."""
     tasks = list(Path(f"/proc/{process}/task").iterdir())
     return (
         sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9,
         sum(
             status_field(f"{process}/task/{task.name}", "voluntary_ctxt_switches") for task in tasks
         ),
+        status_field(process, "voluntary_ctxt_switches"),
     )

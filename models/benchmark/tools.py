@@ -1,5 +1,6 @@
 """What the benchmark's parts share."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+import edge_agent
 from edge_agent.files.table import write_table
 from edge_agent.routine.windows import locate, wall_time
 from models.synthetic import STEADY, synthetic_cohort
@@ -29,6 +31,7 @@ class Device:
     def __init__(self, folder: Path, *absent: str) -> None:
         self.folder, hidden = folder, folder / "absent"
         hidden.mkdir(parents=True)
+        compileall.compile_dir(Path(edge_agent.__file__).parent, quiet=1)  # as pip does
         for name in ("pandas", *absent):
             (hidden / f"{name}.py").write_text("raise ImportError('it is not installed')")
         self.home = folder / "home"

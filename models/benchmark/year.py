@@ -55,7 +55,9 @@ async def live(home: Home) -> list[tuple[float, int]]:
             for step in range(86400 // _STEP_S):
                 clock.seconds = began = day * 86400 + step * _STEP_S
                 await wake()
-                if began - saved_s >= Patience().save_every:
+                if began - saved_s >= Patience().save_every or household.window_ended(
+                    saved_s, began
+                ):
                     household.listened(saved_s, saved_s := began)
                 if step in steps:
                     for second in range(1, 121):

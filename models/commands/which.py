@@ -144,8 +144,15 @@ def reconstruction(jobs: int | None, **options: Any) -> None:
 @click.command()
 @series_options
 @click.option("--trials", type=click.IntRange(1, 1000), default=20, show_default=True)
+@click.option(
+    "--noise",
+    type=click.FloatRange(0.001, 10),
+    default=0.05,
+    show_default=True,
+    help="The outcome's own sd; the effect's is 0.1.",
+)
 @click.option("--out", type=FILE, callback=output_path, help="Only write one such TRIAL table.")
-def planted(trials: int, out: Path | None, **options: Any) -> None:
+def planted(trials: int, noise: float, out: Path | None, **options: Any) -> None:
     """Semi-synthetic: plant an effect on real days, or none, and see what is recovered."""
     series, recipe = _load(options)
     from models.recommender.fitting import Representation
@@ -156,11 +163,11 @@ def planted(trials: int, out: Path | None, **options: Any) -> None:
     if out:
         if out.exists() and out.samefile(options["steps"]):
             raise InputError("--out must not be the input")
-        arms = plant(people, EFFECT, np.random.default_rng(recipe.seed))
+        arms = plant(people, EFFECT, noise, np.random.default_rng(recipe.seed))
         lines = [(name, arm, it, NOTE) for arm, own in arms.items() for name, it in own.items()]
         return write_table(out, ["participant", "arm", "improvement", "data_note"], lines)
     learned = Representation.fit(list(series.values()), recipe)
-    rows = [recovery(people, learned, effect, trials, recipe.seed) for effect in (EFFECT, 0)]
+    rows = [recovery(people, learned, effect, noise, trials, recipe.seed) for effect in (EFFECT, 0)]
     if options["as_json"]:
         return echo_json(rows)
     cells = [

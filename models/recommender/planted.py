@@ -18,7 +18,7 @@ from models.recommender.results import comparison
 ARMS = ("early", "late")
 NOTE = "SEMI-SYNTHETIC: the improvements are made up"
 EFFECT = 0.1
-_MEAN, _NOISE = 0.1, 0.05
+_MEAN = 0.1
 _HELD_OUT_FOLDS, _FEWEST = 8, 16
 
 
@@ -39,11 +39,11 @@ def earliness(people: Mapping[str, DaySeries]) -> Array:
 
 
 def plant(
-    people: Mapping[str, DaySeries], effect: float, rng: np.random.Generator
+    people: Mapping[str, DaySeries], effect: float, noise: float, rng: np.random.Generator
 ) -> dict[str, dict[str, float]]:
     """One arm helps early people by `effect` more for each SD, and the other helps late people."""
     arm = rng.permutation(len(people)) % 2
-    outcomes = _MEAN + effect * earliness(people) * (1 - 2 * arm) + rng.normal(0, _NOISE, len(arm))
+    outcomes = _MEAN + effect * earliness(people) * (1 - 2 * arm) + rng.normal(0, noise, len(arm))
     arms: dict[str, dict[str, float]] = {name: {} for name in ARMS}
     for name, own, outcome in zip(people, arm, outcomes, strict=True):
         arms[ARMS[own]][name] = float(outcome)
@@ -51,7 +51,12 @@ def plant(
 
 
 def recovery(
-    people: Mapping[str, DaySeries], learned: Representation, effect: float, trials: int, seed: int
+    people: Mapping[str, DaySeries],
+    learned: Representation,
+    effect: float,
+    noise: float,
+    trials: int,
+    seed: int,
 ) -> dict[str, Any]:
     """Means over several random trials. Each recommendation is by a model fitted without them."""
     rng, names = np.random.default_rng(seed), list(people)
@@ -59,7 +64,7 @@ def recovery(
     better = dict(zip(names, np.where(earliness(people) > 0, *ARMS), strict=True))
     errors, claims, right, abstained, inside = [], [], [], [], []
     for _ in progress(range(trials), "Planting"):
-        arms = plant(people, effect, rng)
+        arms = plant(people, effect, noise, rng)
         _, evidence = fit_model(learned.reading, weeks, arms, int(rng.integers(2**31)))
         claims.append(any(arm.chosen != CONST for arm in evidence.values()))
         errors += [[row["rmse"], row["person_rmse"]] for row in comparison(evidence)]
