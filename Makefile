@@ -1,13 +1,24 @@
 # Each target makes its own virtual environment. Needs Python 3.11 or later.
 PYTHON ?= python3
 
-.PHONY: demo test lint
+.PHONY: demo test test-core lint
+
+# What a phone has to run: no radio, onnxruntime, receiver or workshop.
+NUMPY ?= numpy
+CORE = brands bundle cli clock companion config delivery examples history household import log \
+	oralb other_apps planner regression reminders replay reports routine series tracker
 
 demo: .venv/installed
 	@.venv/bin/edge-agent demo
 
 test: .venv-dev/installed
 	.venv-dev/bin/pytest -n 2
+
+test-core:
+	$(PYTHON) -m venv --clear .venv-core
+	.venv-core/bin/pip install --quiet '$(NUMPY)' --editable . hypothesis pytest pytest-xdist
+	.venv-core/bin/pip uninstall --quiet --yes bleak dbus-fast onnxruntime
+	.venv-core/bin/pytest -n 2 $(CORE:%=tests/test_%.py)
 
 lint: .venv-dev/installed
 	.venv-dev/bin/ruff check .

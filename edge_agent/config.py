@@ -1,6 +1,5 @@
 """One person's settings, checked as they are made."""
 
-import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import date, time
@@ -91,6 +90,8 @@ class Config:
         known = [setting.name for setting in fields(cls)]
         for name in names:
             if name not in known:
+                import difflib
+
                 nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
                 raise ConfigError(f"there is no setting {name!r}; the nearest is {nearest!r}")
 

@@ -8,7 +8,6 @@ from hypothesis import settings
 
 from edge_agent.cli import main  # turns onnxruntime's telemetry off, before any test loads it
 from tests.helpers import need_program
-from tests.rig.bluez import FakeBlueZ, private_bus
 
 pytest_plugins = ["tests.rig.servers"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -58,6 +57,7 @@ def cli():
 
 @pytest.fixture
 def workshop():
+    pytest.importorskip("torch")
     from models.__main__ import main
 
     return Cli(main)
@@ -65,6 +65,7 @@ def workshop():
 
 @pytest.fixture
 def export():
+    pytest.importorskip("torch")
     from export.__main__ import main
 
     return Cli(main)
@@ -77,6 +78,8 @@ def person(cli):
 
 @pytest.fixture
 def bluez(monkeypatch):
+    from tests.rig.bluez import FakeBlueZ, private_bus
+
     need_program("dbus-daemon")
     with private_bus() as address, FakeBlueZ(address) as fake:
         monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", address)

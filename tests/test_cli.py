@@ -39,6 +39,7 @@ def test_log_shows_the_last_few_and_json_has_all(person, cli, home):
 
 
 def test_a_brush_can_be_forgotten(person, cli, home):
+    pytest.importorskip("bleak")
     with Agent.open(home) as agent:
         agent.enrol(MINE)
     cli("pair", "--forget", MINE.lower())
@@ -47,6 +48,8 @@ def test_a_brush_can_be_forgotten(person, cli, home):
 
 @pytest.mark.parametrize("command", [["status"], ["log"], ["run"], ["pair"], ["import", "x.csv"]])
 def test_before_init_commands_say_so(cli, command):
+    if command[0] in ("run", "pair"):
+        pytest.importorskip("bleak")
     assert "edge-agent init" in cli.refused(*command)
 
 
@@ -74,3 +77,13 @@ def test_a_bad_trace_says_why(cli, tmp_path, text, cause):
 def test_help_needs_no_numpy():
     program = "import sys; sys.modules['numpy'] = None; from edge_agent.cli import main; main()"
     assert b"replay" in subprocess.check_output([sys.executable, "-c", program, "--help"])
+
+
+def test_without_bleak_it_says_what_to_use(person):
+    program = "import sys; sys.modules['bleak'] = None; from edge_agent.cli import main; main()"
+    for command in ("run", "pair", "doctor"):
+        done = subprocess.run(
+            [sys.executable, "-c", program, command], capture_output=True, text=True
+        )
+        assert "use `edge-agent add` and `tick`" in done.stdout + done.stderr
+        assert "Traceback" not in done.stderr

@@ -119,8 +119,7 @@ def test_a_missing_day_is_filled_from_the_same_weekday(days, seed):
 
 
 def test_box_cox_is_scipys_on_one_more_than_the_count():
-    from scipy.special import boxcox1p
-
+    boxcox1p = pytest.importorskip("scipy.special").boxcox1p
     counts = np.array([0.0, 1, 40, 900])
     for power in (0, 0.3, 1):
         np.testing.assert_allclose(BoxCox(power, 2)(counts), boxcox1p(counts, power) / 2)

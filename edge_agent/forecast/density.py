@@ -39,11 +39,6 @@ _AGES = np.arange(_KEPT, 0, -1, dtype=np.float32)
 _LONG, _SHORT = np.exp(-_AGES / 25), np.exp(-_AGES / 3)
 _WIDTHS_H = np.array([1.0, 0.4])
 _PRIOR_WEIGHT = 0.7  # each view starts as a broader one, worth this many brushings
-_MINUTES = np.arange(WINDOW_H * 60 + 1) / 60
-_DISTANCES = (CENTRES_H - _MINUTES[:, None, None]) / _WIDTHS_H[:, None]
-_KERNELS = (np.exp(-np.minimum(_DISTANCES**2 / 2, 30)) / _WIDTHS_H[:, None] / 2.5).astype(
-    np.float32
-)
 _EVENING, _WEEKEND = FEATURES.index("evening"), FEATURES.index("weekend")
 
 
@@ -115,7 +110,7 @@ def inputs(state: Recollection, features: Array) -> tuple[Array, Array]:
     weights = np.stack([long, long * same_kind, known * _SHORT, long * alike], -2)
 
     minutes = (np.fmin(np.fmax(hours, 0), WINDOW_H) * 60).round().astype(int)
-    kernels = _KERNELS[minutes].reshape(*hours.shape, -1)
+    kernels = _kernels()[minutes].reshape(*hours.shape, -1)
     sums = (weights @ kernels).reshape(*weights.shape[:-1], len(_WIDTHS_H), BINS)
     totals = weights.sum(-1) + _PRIOR_WEIGHT
 
@@ -144,3 +139,11 @@ def inputs(state: Recollection, features: Array) -> tuple[Array, Array]:
 def shipped_density() -> Density:
     numbers = json.loads(WEIGHTS_PATH.read_bytes())
     return Density(Weights(*(np.array(numbers[name], np.float32) for name in Weights._fields)))
+
+
+@cache
+def _kernels() -> Array:
+    """For each minute and width. Made on first use, as it takes a megabyte or two."""
+    hours = np.arange(WINDOW_H * 60 + 1) / 60
+    distances = (CENTRES_H - hours[:, None, None]) / _WIDTHS_H[:, None]
+    return (np.exp(-np.minimum(distances**2 / 2, 30)) / _WIDTHS_H[:, None] / 2.5).astype(np.float32)

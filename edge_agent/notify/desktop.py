@@ -1,7 +1,5 @@
 """A Linux desktop's notifications."""
 
-import html
-
 from edge_agent.dbus import call, connected
 from edge_agent.decide.decision import Reminder
 from edge_agent.notify.base import Notifier
@@ -10,6 +8,7 @@ _NAME = "org.freedesktop.Notifications"
 _SERVER = _NAME, "/org/freedesktop/Notifications", _NAME
 _LOW, _NORMAL = 0, 1
 _UNTIL_DISMISSED = 0
+_MARKUP = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})  # `html` costs half a megabyte
 
 
 class DesktopNotifier(Notifier):
@@ -28,7 +27,7 @@ class DesktopNotifier(Notifier):
         async with connected(session=True) as bus:
             [abilities] = await call(bus, *_SERVER, "GetCapabilities")
             body = reminder.message
-            body = html.escape(body, quote=False) if "body-markup" in abilities else body
+            body = body.translate(_MARKUP) if "body-markup" in abilities else body
             shown = "edge-agent", int(handle or 0), "", reminder.title, body
             notification = *shown, list[str](), hints, _UNTIL_DISMISSED
             [number] = await call(bus, *_SERVER, "Notify", "susssasa{sv}i", *notification)

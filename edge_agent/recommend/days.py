@@ -97,7 +97,7 @@ class DaySeries(NamedTuple):
     def missing_weekdays(self) -> list[str]:
         return [name for number, name in enumerate(WEEKDAYS) if number not in _weekday(self.days)]
 
-    def weeks(self, rng: np.random.RandomState) -> Array:
+    def weeks(self, rng: "np.random.RandomState") -> Array:
         """Which valid day stands for each day of each week, Monday first. It needs every weekday.
 
         Weeks count back from the last day, and one that is mostly missing is left out. A missing

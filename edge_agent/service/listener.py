@@ -3,15 +3,17 @@
 import asyncio
 import logging
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from edge_agent.brush.brand import Advertisement
 from edge_agent.brush.brands import BRANDS
-from edge_agent.brush.radio import Radio
 from edge_agent.errors import RadioError
 from edge_agent.service.household import Household
 from edge_agent.service.resident import Complaints
 from edge_agent.service.visitor import Visitor
+
+if TYPE_CHECKING:
+    from edge_agent.brush.radio import Radio
 
 log = logging.getLogger(__name__)
 _ASLEEP_S = 30
@@ -31,7 +33,7 @@ class Listener:
     """Times are uptimes. A dead scanner gives no error: it only falls silent."""
 
     def __init__(
-        self, household: Household, radio: Radio, patience: Patience | None = None
+        self, household: Household, radio: "Radio", patience: Patience | None = None
     ) -> None:
         self._household, self._radio, self._patience = household, radio, patience or Patience()
         self._visitor = Visitor(household, radio)

@@ -5,15 +5,17 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edge_agent.brush.brand import Brand
 from edge_agent.brush.courtesy import Courtesy
 from edge_agent.brush.history import Cursor, Download
-from edge_agent.brush.radio import Radio
 from edge_agent.clock.trust import Trust
 from edge_agent.errors import BondError, BrushInUseError, RadioError
 from edge_agent.service.household import Household
+
+if TYPE_CHECKING:
+    from edge_agent.brush.radio import Radio
 
 log = logging.getLogger(__name__)
 _LONGEST_VISIT_S = 900
@@ -42,7 +44,7 @@ class _Visit:
 
 
 class Visitor:
-    def __init__(self, household: Household, radio: Radio) -> None:
+    def __init__(self, household: Household, radio: "Radio") -> None:
         self._household, self._radio = household, radio
         self._courtesies: defaultdict[str, Courtesy] = defaultdict(Courtesy)
         self._latest: dict[str, tuple[Any, bytes]] = {}

@@ -42,6 +42,7 @@ class Connection:
             )
             # A change touches a row or two in many tables, so small pages spare an SD card.
             self.db.execute("pragma page_size = 1024")
+            self.db.execute("pragma cache_size = -200")  # kB; the system has its own cache
             # With a rollback journal, only EXTRA keeps a commit through a power cut.
             self.db.execute("pragma synchronous = extra")
             self.db.execute("pragma foreign_keys = on")

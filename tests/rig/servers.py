@@ -16,7 +16,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.error import HTTPError
 
-import psycopg
 import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
@@ -149,6 +148,8 @@ def database(request, tmp_path):
     if request.param == "sqlite":
         return str(tmp_path / "receiver.db")
     server, name = request.getfixturevalue("postgres"), f"study_{secrets.token_hex(4)}"
+    import psycopg
+
     with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
         connection.execute(f"create database {name}")
     return f"{server}/{name}"
