@@ -126,6 +126,7 @@ class Home:
 def read_settings(path: Path) -> dict[str, Any]:
     try:
         with open_text(path, largest_mb=5) as text:
+            text.reconfigure(newline=None)  # any system's line ends
             return tomllib.loads(text.read())
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}") from None

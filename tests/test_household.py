@@ -11,7 +11,6 @@ from edge_agent.brush.pairing import Found
 from edge_agent.errors import InputError
 from edge_agent.home import Home
 from edge_agent.owners import give_brush
-from edge_agent.service import enrolment
 from tests.helpers import MINE, NEIGHBOURS, RUNNING, frame, local
 from tests.helpers import until as until_true
 from tests.rig.fast import EPOCH, true_time
@@ -108,6 +107,7 @@ def test_an_erased_persons_brushings_do_not_come_back_from_their_brush(person, c
 
 
 def test_a_replaced_brush_keeps_its_persons_history(person, cli, home, bluez, monkeypatch):
+    enrolment = pytest.importorskip("edge_agent.service.enrolment")  # it needs bleak
     monkeypatch.setattr(enrolment, "SETTLE_S", 0)
     with Agent.open(home) as agent:
         agent.enrol(NEIGHBOURS)

@@ -61,6 +61,7 @@ def test_every_layout_gives_the_same_days(name, tmp_path):
     ("rows", "cause"),
     [
         (["a,2016-04-04 10:00,-3"], "line 2: steps '-3'"),
+        (["a,2016-04-04 10:00,1.086"], "thousands point"),
         (["a,2016-04-04 10:00,many"], "not a number"),
         (["a,2016-04-04 10:00,3", "a,2016-04-04T10:00:00,4"], "two counts"),
         (["a,2016-04-04 00:00,9000", "a,2016-04-05 00:00,8000"], "by the minute"),

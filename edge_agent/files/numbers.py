@@ -8,12 +8,13 @@ from edge_agent.files.table import Row, blaming
 
 NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_THOUSANDS_SPACE = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?")
 
 
 def parse_number(text: str) -> float:
     """NaN for an empty cell. A `ValueError` says what is wrong with it."""
-    if (text := text.lower().replace("−", "-")) in NO_VALUE:
+    if (text := _THOUSANDS_SPACE.sub("", text.lower().replace("−", "-"))) in NO_VALUE:
         return math.nan
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
         raise ValueError("could have a decimal comma or a thousands comma; write it without")

@@ -1,6 +1,7 @@
 """Tables of steps or of brushings, as each participant's day series."""
 
 import math
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
@@ -132,6 +133,8 @@ def _fitabase_order(stamps: list[Row]) -> str:
 
 
 def _count(text: str) -> float | None:
+    if re.fullmatch(r"[1-9]\d?\.\d{3}", text):
+        raise ValueError("could have a decimal point or a thousands point; write a whole number")
     if math.isnan(steps := parse_number(text)):
         return None
     if not 0 <= steps <= _MOST_STEPS:

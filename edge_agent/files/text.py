@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
 
 from edge_agent.errors import InputError
 
@@ -16,7 +15,7 @@ LARGEST_MB = 100
 
 
 @contextmanager
-def open_text(path: Path, largest_mb: int = LARGEST_MB) -> Iterator[TextIO]:
+def open_text(path: Path, largest_mb: int = LARGEST_MB) -> Iterator[io.TextIOWrapper]:
     """One whose name ends in .gz is unpacked, and the limit is on what it holds."""
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as data:

@@ -1,6 +1,7 @@
 """A trial's table: who had which arm, and how much they improved."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from datetime import date
@@ -46,12 +47,12 @@ def read_trial(path: Path, series: Mapping[str, DaySeries], date_order: str | No
     if not rows or not {"improvement", "start_date"} & rows[0].cells.keys():
         raise InputError(f"{path} needs rows of participant, arm, and improvement or start_date")
     date_order = date_order or infer_date_order(row.cells.get("start_date", "") for row in rows)
-    known = {name.casefold(): name for name in series}
-    arms = {arm.casefold(): arm for arm in sorted(row.cells["arm"] for row in rows)}
+    known = {_key(name): name for name in series}
+    arms = {_key(arm): arm for arm in sorted(row.cells["arm"] for row in rows)}
     entries: dict[str, Entry] = {}
     for row in rows:
         name, entry = row.cells["participant"], _entry(path, row, arms, date_order)
-        name = name if name in series else known.get(name.casefold(), name)
+        name = name if name in series else known.get(_key(name), name)
         if entries.setdefault(name, entry) != entry:
             raise InputError(f"{path}, line {row.line}: {name!r} has another row above; keep one")
     if len(entries) > MOST_PEOPLE or len(arms) > MOST_ARMS:
@@ -102,12 +103,12 @@ def enrolled(entries: Mapping[str, Entry], series: Mapping[str, DaySeries]) -> T
 
 
 def read_arm_settings(path: Path, trial: Trial) -> dict[str, dict[str, Any]]:
-    known, settings = {arm.casefold(): arm for arm in trial.arms}, {}
+    known, settings = {_key(arm): arm for arm in trial.arms}, {}
     for arm, table in read_settings(path).items():
-        if arm.casefold() not in known or not isinstance(table, dict):
+        if _key(arm) not in known or not isinstance(table, dict):
             raise InputError(f"{path}: {arm!r} is no arm; head each with one of {list(trial.arms)}")
         try:
-            settings[known[arm.casefold()]] = check_arm_settings(standard_names(table, path))
+            settings[known[_key(arm)]] = check_arm_settings(standard_names(table, path))
         except ConfigError as error:
             raise InputError(f"{path}, [{arm}]: {error}") from None
     return settings
@@ -122,5 +123,10 @@ def _entry(path: Path, row: Row, arms: Mapping[str, str], date_order: str | None
     with blaming(path, row, "start_date"):
         text = row.cells.get("start_date", "")
         start = None if text.lower() in NO_VALUE else parse_date(text, date_order)
-    arm = arms[row.cells["arm"].casefold()]
+    arm = arms[_key(row.cells["arm"])]
     return Entry(arm, None if math.isnan(improvement) else improvement, start)
+
+
+def _key(name: str) -> str:
+    """Letter case, and how an accent is encoded, make no difference to a name."""
+    return unicodedata.normalize("NFKC", name).casefold()
