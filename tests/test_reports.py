@@ -137,3 +137,11 @@ def test_two_in_one_minute_need_their_seconds(person, home, cli):
     assert "add the seconds" in cli.refused("delete", "2025-03-04 21:00")
     cli("delete", "2025-03-04 21:00:40")
     assert [each["duration_s"] for each in cli.json("log")] == [5]
+
+
+def test_a_brushing_that_was_moved_and_then_deleted_comes_back_as_delete_says(person, cli):
+    cli("add", "2025-06-14 22:05")
+    cli("correct", "2025-06-14 22:05", "--start", "2025-06-02 07:40")
+    assert "correct 2025-06-02 07:40 --undo" in cli("delete", "2025-06-02 07:40")
+    cli("correct", "2025-06-02 07:40", "--undo")
+    assert [row["start"] for row in cli.json("log")] == ["2025-06-14T22:05:00+01:00"]

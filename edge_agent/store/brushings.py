@@ -95,13 +95,17 @@ class Brushings(Tables):
 
     def edit(self, at: float, edit: Edit | None, zone: tzinfo) -> None:
         """Of the brushing that is shown at that time. None undoes what was done to it."""
-        query = "select found_at from brushings where start between ? and ?"
+        # One that was moved and then deleted is left only in its reports.
+        query = """select found_at from brushings where start between ?1 and ?2
+            union select start from reports
+            where edit is not null
+            and 0 + strftime('%s', json_extract(edit, '$[1]')) between ?1 and ?2"""
         times = [at, *(time for (time,) in self._run(query, [at - NEAR_S, at + NEAR_S]))]
         groups = self._groups(*self._region(min(times), max(times)))
         reports = pick(groups, datetime.fromtimestamp(at, zone), undoing=edit is None)
-        if edit and not edit.deleted and (earlier := edit_of(reports)):
+        if edit and (earlier := edit_of(reports)):
             duration_s = earlier.duration_s if edit.duration_s is None else edit.duration_s
-            edit = Edit(False, edit.start or earlier.start, duration_s)
+            edit = Edit(edit.deleted, edit.start or earlier.start, duration_s)
         for report in reports:
             statement = "update reports set edit = ? where brush = ? and key = ?"
             self._run(statement, [edit_text(edit), *report.key])
