@@ -5,7 +5,9 @@ Times are hours since the window began, and NaN means that there was none.
 """
 
 import io
-import zipfile
+import json
+import math
+import zlib
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -27,15 +29,18 @@ def push_known(queue: Array, newest: Array) -> Array:
 
 
 def pack(state: tuple[Any, ...]) -> bytes:
-    """Nested tuples of arrays as bytes, with no pickle."""
+    """Nested tuples of arrays as bytes, with no pickle. An `.npz` is far slower to read back."""
 
     def leaves(part: Any) -> list[Array]:
         is_branch = isinstance(part, tuple)
-        return [leaf for child in part for leaf in leaves(child)] if is_branch else [part]
+        return (
+            [leaf for child in part for leaf in leaves(child)] if is_branch else [np.asarray(part)]
+        )
 
-    buffer = io.BytesIO()
-    np.savez(buffer, *leaves(state))
-    return buffer.getvalue()
+    arrays = leaves(state)
+    header = json.dumps([(array.dtype.str, array.shape) for array in arrays]).encode()
+    data = b"".join([header, b"\n", *(array.tobytes() for array in arrays)])
+    return zlib.compress(data, level=0)  # for its checksum
 
 
 def unpack(packed: bytes, like: Nested) -> Nested:
@@ -43,11 +48,14 @@ def unpack(packed: bytes, like: Nested) -> Nested:
 
     def rebuild(part: Any) -> Any:
         if not isinstance(part, tuple):
-            return next(leaves)
+            kind, shape = next(layouts)
+            size = np.dtype(kind).itemsize * math.prod(shape)
+            return np.frombuffer(data.read(size), kind).reshape(shape)
         return getattr(part, "_make", tuple)([rebuild(child) for child in part])
 
     try:
-        leaves = iter(np.load(io.BytesIO(packed)).values())
+        data = io.BytesIO(zlib.decompress(packed))
+        layouts = iter(json.loads(data.readline()))
         return rebuild(like)
-    except (EOFError, StopIteration, zipfile.BadZipFile) as error:
+    except (StopIteration, TypeError, zlib.error) as error:
         raise ValueError("the packed state is damaged") from error

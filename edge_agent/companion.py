@@ -14,7 +14,7 @@ from edge_agent.config import Config
 from edge_agent.decide.decision import Upcoming
 from edge_agent.forecast.runtime import Runtime, onnx_runtime
 from edge_agent.home import Home, standard_names
-from edge_agent.routine.brushing import Brushing
+from edge_agent.routine.brushing import Brushing, check_moment
 from edge_agent.store.deliveries import Status
 
 
@@ -74,7 +74,8 @@ class Companion:
     def listened(self, start: datetime, stop: datetime, now: datetime | None = None) -> Schedule:
         """Say that any brushing in this span has been passed on, so that a window can be missed."""
         with self._at(now) as (agent, now):
-            agent.listened(start, stop)
+            check_moment(stop)
+            agent.listened(start, min(stop, now))  # nobody has missed what is still to come
             return agent.schedule(now, self._days)
 
     def set_context(

@@ -9,7 +9,7 @@ from edge_agent.errors import InputError
 from edge_agent.files.numbers import NO_VALUE, parse_seconds
 from edge_agent.files.table import Row, blaming, read_table
 from edge_agent.files.timestamps import TIME_ALONE, infer_date_order, parse_timestamp
-from edge_agent.routine.brushing import Brushing, check_moment
+from edge_agent.routine.brushing import EARLIEST, LATEST, Brushing, check_moment
 from edge_agent.routine.windows import WINDOW_H, Outcome, locate
 
 MOST_BRUSHINGS = 100_000
@@ -135,7 +135,8 @@ def timed(path: Path, rows: list[Row], date_order: str | None) -> list[tuple[Row
     for row in rows:
         try:
             moment = parse_timestamp(row.cells["timestamp"], date_order)
-            check_moment(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+            if not EARLIEST.year < moment.year < LATEST.year - 1:
+                check_moment(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
         except (ValueError, InputError):
             with blaming(path, row, "timestamp"):  # too slow to enter for every row
                 raise

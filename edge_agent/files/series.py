@@ -5,7 +5,7 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 from functools import cache
 from pathlib import Path
 
@@ -28,6 +28,7 @@ from edge_agent.recommend.days import DaySeries
 MOST_ROWS, LARGEST_MB, MOST_PERSON_DAYS = 25_000_000, 600, 200_000
 _MOST_TIMES = 3_000_000
 _MOST_STEPS = 100_000
+_EPOCH = datetime(1970, 1, 1)
 _FITABASE = ("activityminute", "activityhour")
 _WIDE = [f"steps{minute:02}" for minute in range(60)]  # Fitabase's layout with an hour to a row
 _COLUMNS = {
@@ -143,4 +144,4 @@ def _count(text: str) -> float | None:
 
 
 def _seconds(moment: datetime) -> int:
-    return int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+    return int(moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds())

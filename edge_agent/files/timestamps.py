@@ -27,6 +27,11 @@ def infer_date_order(texts: Iterable[str]) -> str | None:
 
 def parse_timestamp(text: str, date_order: str | None) -> datetime:
     """Naive unless the text has an offset. A `ValueError` says what is wrong with it."""
+    if text[4:5] + text[13:14] == "-:":  # most are ISO, and a file of steps has very many
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            pass
     if unix := _UNIX_TIME.fullmatch(text):
         return datetime.fromtimestamp(float(text) / (1000 if unix["milliseconds"] else 1), UTC)
     if not text:
