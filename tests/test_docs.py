@@ -7,8 +7,9 @@ from dataclasses import fields
 
 import pytest
 
-from edge_agent import Agent, Config
+from edge_agent import Agent, Companion, Config
 from edge_agent.cli import main
+from models.__main__ import main as workshop
 from tests.helpers import ROOT
 
 DOCS = ROOT / "docs"
@@ -25,6 +26,13 @@ def test_every_public_call_is_on_the_library_page():
     assert [name for name in vars(Agent) if name[0] != "_" and f"{name}(" not in text] == []
 
 
+def test_every_call_of_a_host_and_of_the_workshop_is_documented():
+    text = (DOCS / "embedding.md").read_text()
+    assert [name for name in vars(Companion) if name[0] != "_" and f"`{name}(" not in text] == []
+    text = (DOCS / "workshop.md").read_text()
+    assert [name for name in workshop.commands if not re.search(rf"[` ]{name}[` ]", text)] == []
+
+
 def test_the_library_examples_run(tmp_path):
     examples = re.findall(r"```python\n(.*?)```", (DOCS / "library.md").read_text(), re.DOTALL)
     reminder, models = (
@@ -36,7 +44,7 @@ def test_the_library_examples_run(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda p: p.name
+    "page", [*sorted(ROOT.glob("*.md")), *sorted(DOCS.glob("*.md"))], ids=lambda p: p.name
 )
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text())
