@@ -12,7 +12,7 @@ from edge_agent.arrays import Array
 from edge_agent.decide.delivery import Learned, Manner
 from edge_agent.errors import InputError
 from edge_agent.files.events import PARTICIPANT_TITLES, read_timed
-from edge_agent.files.numbers import flag_in, number_in
+from edge_agent.files.numbers import flag_in, steps_in
 from models.pooling import Lessons, pooled_prior
 
 _COLUMNS = {
@@ -46,7 +46,7 @@ def read_trial(path: Path, date_order: str | None) -> list[Person]:
                 time.replace(tzinfo=time.tzinfo or UTC).timestamp(),
                 *(flag_in(path, row, name) for name in ("available", "sent")),
                 *(row.cells["location"].lower() == place for place in ("home", "work")),
-                *(number_in(path, row, name, 0) for name in ("steps_prev_30min", "steps_next_24h")),
+                *(steps_in(path, row, name) for name in ("steps_prev_30min", "steps_next_24h")),
             )
         )
     if len(points) < 2 * _FOLDS:

@@ -7,6 +7,7 @@ from pathlib import Path
 from edge_agent.files.table import Row, blaming
 
 NO_VALUE = ("", "na", "n/a", "nan", "null", "none", "-")
+_MOST_STEPS = 200_000
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _THOUSANDS_SPACE = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?")
@@ -32,11 +33,17 @@ def parse_seconds(text: str) -> float | None:
     return None if math.isnan(seconds) else seconds
 
 
-def number_in(path: Path, row: Row, column: str, least: float = -math.inf) -> float:
+def parse_steps(text: str) -> float:
+    if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+        raise ValueError("could have a decimal point or a thousands point; write a whole number")
+    if (steps := parse_number(text)) < 0 or steps > _MOST_STEPS:
+        raise ValueError(f"is not from 0 to {_MOST_STEPS:,}; leave a missing count empty")
+    return steps
+
+
+def steps_in(path: Path, row: Row, column: str) -> float:
     with blaming(path, row, column):
-        if (number := parse_number(row.cells[column])) < least:
-            raise ValueError(f"is below {least:g}")
-        return number
+        return parse_steps(row.cells[column])
 
 
 def flag_in(path: Path, row: Row, column: str) -> bool:

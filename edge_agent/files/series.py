@@ -1,7 +1,6 @@
 """Tables of steps or of brushings, as each participant's day series."""
 
 import math
-import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,14 +19,13 @@ from edge_agent.files.events import (
     timed,
     wall_clocks,
 )
-from edge_agent.files.numbers import parse_number
+from edge_agent.files.numbers import parse_steps
 from edge_agent.files.table import Row, blaming, read_table
 from edge_agent.files.timestamps import infer_date_order
 from edge_agent.recommend.days import DaySeries
 
 MOST_ROWS, LARGEST_MB, MOST_PERSON_DAYS = 25_000_000, 600, 200_000
 _MOST_TIMES = 3_000_000
-_MOST_STEPS = 100_000
 _EPOCH = datetime(1970, 1, 1)
 _FITABASE = ("activityminute", "activityhour")
 _WIDE = [f"steps{minute:02}" for minute in range(60)]  # Fitabase's layout with an hour to a row
@@ -101,7 +99,7 @@ def _columns(path: Path) -> tuple[dict[str, "array[float]"], list[Row]]:
     people: dict[str, array[float]] = defaultdict(lambda: array("f"))
     numbers: dict[tuple[str, str | None], int] = {}
     stamps: list[Row] = []
-    count_of, unnamed = cache(_count), path.name.partition(".")[0]
+    count_of, unnamed = cache(parse_steps), path.name.partition(".")[0]
     for row in read_table(path, _COLUMNS, ["timestamp", "steps"], MOST_ROWS, LARGEST_MB):
         cells = row.cells
         if not (name := cells.get("participant", unnamed)):
@@ -118,7 +116,7 @@ def _columns(path: Path) -> tuple[dict[str, "array[float]"], list[Row]]:
             ("steps", *_WIDE[1:]) if _WIDE[-1] in cells else ("steps",)
         ):
             try:
-                if (steps := count_of(cells.get(column, ""))) is not None:
+                if not math.isnan(steps := count_of(cells.get(column, ""))):
                     own.extend((number, 60 * minute, steps))
             except ValueError:
                 with blaming(path, row, column):
@@ -131,16 +129,6 @@ def _columns(path: Path) -> tuple[dict[str, "array[float]"], list[Row]]:
 def _fitabase_order(stamps: list[Row]) -> str:
     """It writes the month first, but a spreadsheet may have saved it again."""
     return infer_date_order(row.cells["timestamp"] for row in stamps) or "mdy"
-
-
-def _count(text: str) -> float | None:
-    if re.fullmatch(r"[1-9]\d?\.\d{3}", text):
-        raise ValueError("could have a decimal point or a thousands point; write a whole number")
-    if math.isnan(steps := parse_number(text)):
-        return None
-    if not 0 <= steps <= _MOST_STEPS:
-        raise ValueError(f"is not from 0 to {_MOST_STEPS:,}; leave a missing count empty")
-    return steps
 
 
 def _seconds(moment: datetime) -> int:
