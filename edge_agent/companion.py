@@ -12,6 +12,7 @@ from edge_agent.alarms import Schedule
 from edge_agent.clock.system import system_reading
 from edge_agent.config import Config
 from edge_agent.decide.decision import Upcoming
+from edge_agent.errors import ConfigError
 from edge_agent.forecast.runtime import Runtime, onnx_runtime
 from edge_agent.home import Home, standard_names
 from edge_agent.routine.brushing import Brushing, check_moment
@@ -115,6 +116,8 @@ class Companion:
     def agent(self) -> Iterator[Agent]:
         """The whole `Agent`, held from other threads. Never `tick` it; `schedule` afterwards."""
         with self._lock:
+            if not self._home.config_path.exists():
+                raise ConfigError(f"nobody is set up in {self._home.folder}; call configure first")
             if self._agent is None:
                 self._agent = Agent.open(self._home.folder, runtime=self._runtime)
             elif (config := self._home.config()) != self._agent.config:

@@ -179,7 +179,7 @@ def test_many_threads_lose_nothing(home):
 
 def test_bad_settings_change_nothing(home):
     companion = Companion(home)
-    with pytest.raises(ConfigError):
+    with pytest.raises(ConfigError, match="call configure"):
         companion.schedule()
     before = companion.configure(STATED, START)
     for bad, error in (({"evening": "noon"}, ConfigError), ({"bundle": "absent"}, BundleError)):

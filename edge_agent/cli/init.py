@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -59,7 +60,7 @@ def init(device: Home, /, trial: bool | None, best: bool, **options: Any) -> Non
     home.configure(changes | {name: _ask(name) for name in missing})
     with open_agent(home) as agent:
         click.echo(f"Saved {home.config_path}.")
-        if not agent.brushes():
+        if not agent.brushes() and find_spec("bleak"):
             who = f" --person {shlex.quote(home.name)}" if named_person() else ""
             click.echo(f"Next: `edge-agent pair{who}`, then `edge-agent run`.")
 

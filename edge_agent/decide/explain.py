@@ -17,8 +17,8 @@ def _whether(decision: Decision) -> str | None:
     if not decision.probability:
         return "It will not be sent, as the day's cap is reached."
     points = round(100 * weighing["mean"])
-    effect = f"add about {points} in 100" if points > 0 else "add nothing"
-    return f"Reminders like it seem to {effect} to your chance of brushing."
+    effect = f"about {points} percentage points" if points > 1 else "next to nothing"
+    return f"Reminders like it seem to add {effect} to your chance of brushing."
 
 
 def _when(decision: Decision) -> str:
