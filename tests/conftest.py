@@ -78,6 +78,7 @@ def person(cli):
 
 @pytest.fixture
 def bluez(monkeypatch):
+    pytest.importorskip("bleak")
     from tests.rig.bluez import FakeBlueZ, private_bus
 
     need_program("dbus-daemon")
