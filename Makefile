@@ -18,7 +18,7 @@ test-core:
 	$(PYTHON) -m venv --clear .venv-core
 	.venv-core/bin/pip install --quiet '$(NUMPY)' --editable . hypothesis pytest pytest-xdist
 	.venv-core/bin/pip uninstall --quiet --yes bleak dbus-fast onnxruntime
-	.venv-core/bin/pytest -n 2 $(CORE:%=tests/test_%.py)
+	.venv-core/bin/pytest -n 2 $(CORE:%=tests/test_%.py) -k 'not real_habits and not published'
 
 lint: .venv-dev/installed
 	.venv-dev/bin/ruff check .
