@@ -6,8 +6,10 @@ as the host was last told: so a trial's coin is recorded whether or not anything
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import islice
 
 from edge_agent.decide.decision import Decision, Reminder, Result
+from edge_agent.decide.rules import STALE_AFTER
 from edge_agent.dispatcher import STILL_PLANNED, Dispatcher
 from edge_agent.errors import InputError
 from edge_agent.routine.windows import WEEK, locate
@@ -41,9 +43,8 @@ def schedule(dispatcher: Dispatcher, now: datetime, days: int) -> Schedule:
     log, current = dispatcher.log, _current(dispatcher, now)
     _settle_unoffered(dispatcher, dispatcher.decide(current, now), now)
     offers, alarms = [], []
-    for decision in dispatcher.planned(current, now):
-        if decision.window > current + 2 * days:
-            break
+    # After a pause too, since only an alarm will wake the host to ask for more.
+    for decision in islice(dispatcher.planned(current, now), 2 * days):
         result = dispatcher.result(decision, max(now, dispatcher.due(decision)))
         steps = [decision]
         if result is Result.SENT and not decision.result and decision.follow_up_hour is not None:
@@ -65,6 +66,9 @@ def report(dispatcher: Dispatcher, alarm: int, status: Status, at: datetime) -> 
     log, window, zone = dispatcher.log, alarm // 2, dispatcher.config.zone
     if not (log.offers.knows(alarm) or log.decisions.of(window)):
         raise InputError(f"{alarm} is no reminder's id; use one from the schedule")
+    for offer in log.offers.standing(until=window):
+        if offer.id == alarm and offer.at - at <= STALE_AFTER:  # it rang early, and must not again
+            catch_up(dispatcher, offer.at)
     if status is Status.FAILED:
         log.decisions.mark_failed(window, zone, follow_up=bool(alarm % 2))
     elif not log.deliveries.has(window, status) and not log.deliveries.has(window, Status.TAPPED):

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +12,8 @@ from edge_agent.alarms import Schedule
 from edge_agent.clock.system import system_reading
 from edge_agent.config import Config
 from edge_agent.decide.decision import Upcoming
-from edge_agent.errors import ConfigError
+from edge_agent.errors import BundleError, ConfigError
+from edge_agent.forecast.bundle import load_bundle
 from edge_agent.forecast.runtime import Runtime, onnx_runtime
 from edge_agent.home import Home, standard_names
 from edge_agent.routine.brushing import Brushing, check_moment
@@ -38,10 +39,11 @@ class Companion:
         changes = standard_names(settings, "the call")
         Config.check_names(changes)
         with self._lock:
-            if self._home.config_path.exists():
-                with self.agent() as agent:
-                    agent.settle_alarms(now or datetime.now(UTC))
-                    agent.configure(self._home.config(changes))  # a bad bundle must not be saved
+            if bundle := changes.get("bundle"):  # a bad one must not be saved
+                load_bundle(self._home.path_to(bundle))
+            # There may be no settings yet, or broken ones that this call mends.
+            with suppress(BundleError, ConfigError), self.agent() as agent:
+                agent.settle_alarms(now or datetime.now(UTC))
             self._home.configure(changes)
             return self.schedule(now)
 

@@ -60,14 +60,16 @@ class Home:
                 return check_setting("name", settings["name"])
         return self.folder.name if self.folder.parent.name == "people" else ""
 
-    def config(self, changes: Mapping[str, Any] | None = None) -> Config:
-        """With `changes`, what `configure` would make of it."""
+    def path_to(self, setting: object) -> Path:
+        return self.folder / Path(str(setting)).expanduser()
+
+    def config(self) -> Config:
         if not self.config_path.exists():
             raise ConfigError(f"nobody is set up in {self.folder}; run `edge-agent init` first")
-        settings = self._changed(changes or {})
+        settings = self.settings()
         try:
             if "bundle" in settings:
-                settings["bundle"] = self.folder / Path(str(settings["bundle"])).expanduser()
+                settings["bundle"] = self.path_to(settings["bundle"])
             return Config.from_settings(settings)
         except ConfigError as error:
             raise ConfigError(f"{self.config_path}: {error}") from None

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ from edge_agent import Agent, Companion
 from edge_agent.bridge import CALLS, call
 from edge_agent.decide.decision import Result
 from edge_agent.errors import BundleError, ConfigError, InputError
+from edge_agent.forecast.bundle import DEFAULT_FOLDER
 from edge_agent.forecast.runtime import no_runtime
 from edge_agent.routine.windows import instant
 from edge_agent.settings import BEST
@@ -181,11 +183,29 @@ def test_bad_settings_change_nothing(home):
     companion = Companion(home)
     with pytest.raises(ConfigError, match="call configure"):
         companion.schedule()
+    with pytest.raises(BundleError):
+        companion.configure(STATED | {"bundle": "absent"}, START)
     before = companion.configure(STATED, START)
     for bad, error in (({"evening": "noon"}, ConfigError), ({"bundle": "absent"}, BundleError)):
         with pytest.raises(error):
             companion.configure(bad, START)
     assert Companion(home).schedule(START) == before
+
+
+def test_a_bundle_that_has_gone_can_be_given_up(home, tmp_path):
+    folder = shutil.copytree(DEFAULT_FOLDER, tmp_path / "bundle")
+    Companion(home).configure(STATED | {"bundle": folder}, START)
+    shutil.rmtree(folder)
+    assert Companion(home).configure({"bundle": None}, START).alarms
+
+
+def test_an_alarm_that_rings_early_is_not_set_again_and_a_long_pause_ends_with_one(home):
+    companion = Companion(home, days=1)
+    evening = companion.configure(FIXED, local("2026-03-02 12:00")).alarms[0]
+    early = evening.at - timedelta(seconds=20)
+    assert evening not in companion.delivered(evening.id, early).alarms
+    first = companion.configure({"pause_until": "2026-06-01"}, evening.at).alarms[0]
+    assert first.at == local("2026-06-02 06:30")
 
 
 def ask(folder, name, **arguments):

@@ -1,14 +1,11 @@
 """One wake of the daemon's work, for a phone's job scheduler or cron. It uses no radio."""
 
 import asyncio
-import logging
 
 from edge_agent.home import Home
 from edge_agent.notify.courier import Courier
 from edge_agent.service.household import Household
 from edge_agent.sync.schedule import sync_if_due
-
-log = logging.getLogger(__name__)
 
 
 def tick_once(home: Home) -> None:
