@@ -34,7 +34,8 @@ def add(person: Home, time: tuple[str, ...], duration: str | None, date_order: s
     duration_s, text = _seconds(duration), " ".join(time)
     with open_agent(person) as agent:
         now = device_clock().read().now.astimezone(agent.config.zone)
-        start = Brushing(now, duration_s).start - timedelta(seconds=duration_s or 0)
+        Brushing(now, duration_s)  # checks the duration
+        start = now - timedelta(seconds=duration_s or 0)
         if text:
             start = typed_time(text, agent.config.zone, date_order, day=now)
             start -= timedelta(days=bool(TIME_ALONE.fullmatch(text)) and start > now + CLOCK_SLACK)

@@ -1,6 +1,5 @@
 """A bundle: what was learned from a population, as a folder of JSON and ONNX."""
 
-import json
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -54,11 +53,13 @@ def parse_bundle(manifest: dict[str, Any], encoder: bytes) -> Bundle:
     """A `ValueError` says what is wrong with it."""
     if manifest["features"] != list(FEATURES):
         raise ValueError("it was made for other features")
-    if "receptivity" not in manifest:  # its cohort was no trial
-        manifest = manifest | {"receptivity": _shipped_manifest()["receptivity"]}
-    scaler, prior, offsets, network, receptivity = (
-        numbers(manifest[part]) for part in ("scaler", "prior", "offsets", "network", "receptivity")
+    scaler, prior, offsets, network = (
+        numbers(manifest[part]) for part in ("scaler", "prior", "offsets", "network")
     )
+    if "receptivity" in manifest:
+        receptivity = Effects(**numbers(manifest["receptivity"]))
+    else:  # its cohort was no trial
+        receptivity = default_bundle().receptivity
     bundle = Bundle(
         manifest["version"],
         str(manifest["trained_on"]),
@@ -66,14 +67,10 @@ def parse_bundle(manifest: dict[str, Any], encoder: bytes) -> Bundle:
         Offsets(**offsets),
         NetworkSettings(**network),
         encoder,
-        Effects(**receptivity),
+        receptivity,
     )
     _check(bundle)
     return bundle
-
-
-def _shipped_manifest() -> dict[str, Any]:
-    return json.loads((DEFAULT_FOLDER / MANIFEST).read_bytes())
 
 
 def _check(bundle: Bundle) -> None:

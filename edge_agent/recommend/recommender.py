@@ -15,7 +15,7 @@ from edge_agent.recommend.days import RECENT_DAYS, DaySeries
 from edge_agent.recommend.model import CONST, Arm, Model, Weeks
 
 
-class Grounds(StrEnum):
+class Basis(StrEnum):
     PERSONAL = "personal"
     POPULATION = "population"
     BELOW_THRESHOLD = "below_threshold"
@@ -39,7 +39,7 @@ class Prediction:
 @dataclass(frozen=True)
 class Recommendation:
     arm: str | None
-    reason: Grounds
+    reason: Basis
     why: str
     days: int  # the valid ones that it rests on
     predictions: dict[str, Prediction]  # empty if the days are too few, or unlike the trial's
@@ -67,11 +67,11 @@ class Recommender:
         days = len(series.days)
         if missing := series.missing_weekdays():
             why = f"Too few data: it needs a valid {', '.join(missing)}."
-            return Recommendation(None, Grounds.TOO_FEW_DAYS, why, days, {})
+            return Recommendation(None, Basis.TOO_FEW_DAYS, why, days, {})
         weeks = model.reading.weeks(series, self.encode)
         if model.oddness(weeks.outlines.mean(0)) > model.farthest:
             why = "These days are unlike those of anyone in the trial, so its results may not hold."
-            return Recommendation(None, Grounds.UNLIKE_TRIAL, why, days, {})
+            return Recommendation(None, Basis.UNLIKE_TRIAL, why, days, {})
         predictions = {name: self._predict(arm, weeks) for name, arm in model.arms.items()}
         threshold = model.threshold if threshold is None else threshold
         return Recommendation(*_choose(predictions, threshold), days, predictions)
@@ -90,9 +90,7 @@ class Recommender:
         return Prediction(mean, mean - arm.margin, mean + arm.margin, arm.predictor, *peers[1:])
 
 
-def _choose(
-    predictions: dict[str, Prediction], threshold: float
-) -> tuple[str | None, Grounds, str]:
+def _choose(predictions: dict[str, Prediction], threshold: float) -> tuple[str | None, Basis, str]:
     best = max(predictions, key=lambda name: predictions[name].improvement)
     plain = [name for name, prediction in predictions.items() if prediction.predictor == CONST]
     caveat = (
@@ -101,7 +99,7 @@ def _choose(
     ) * bool(plain)
     if not predictions[best].improvement > threshold:
         why = f"No arm is predicted to improve things by more than {threshold:g}.{caveat}"
-        return None, Grounds.BELOW_THRESHOLD, why
+        return None, Basis.BELOW_THRESHOLD, why
     if len(plain) == len(predictions):
-        return best, Grounds.POPULATION, f"It did best on average in the trial.{caveat}"
-    return best, Grounds.PERSONAL, f"It is predicted to help most, for days like these.{caveat}"
+        return best, Basis.POPULATION, f"It did best on average in the trial.{caveat}"
+    return best, Basis.PERSONAL, f"It is predicted to help most, for days like these.{caveat}"

@@ -89,12 +89,12 @@ def status_field(process: int | str, name: str) -> int:
     return int(Path(f"/proc/{process}/status").read_text().partition(f"\n{name}:")[2].split()[0])
 
 
-def resident_mb(process: int | str = "self") -> float:
+def resident_mb(process: int) -> float:
     return status_field(process, "VmRSS") / 1024
 
 
-def best_of(repeats: int, work: Callable[[], object], calls: int = 1) -> float:
-    return min(timeit.repeat(work, repeat=repeats, number=calls)) / calls
+def best_of(repeats: int, work: Callable[[], object]) -> float:
+    return min(timeit.repeat(work, repeat=repeats, number=1))
 
 
 def side_by_side(repeats: int, *works: Callable[[], object]) -> list[float]:
