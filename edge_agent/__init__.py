@@ -8,10 +8,10 @@ from edge_agent.errors import EdgeAgentError
 
 if TYPE_CHECKING:
     from edge_agent.agent import Agent
-    from edge_agent.alarms import Schedule
-    from edge_agent.companion import Companion
+    from edge_agent.agent.alarms import Schedule
     from edge_agent.config import Config
     from edge_agent.decide.decision import Decision, Reminder
+    from edge_agent.hosts.companion import Companion
     from edge_agent.recommend.days import DaySeries
     from edge_agent.recommend.recommender import Recommender
     from edge_agent.routine.brushing import Brushing
@@ -35,13 +35,13 @@ __all__ = [
 _MODULES = {
     "Agent": "agent",
     "Brushing": "routine.brushing",
-    "Companion": "companion",
+    "Companion": "hosts.companion",
     "Config": "config",
     "DaySeries": "recommend.days",
     "Decision": "decide.decision",
     "Recommender": "recommend.recommender",
     "Reminder": "decide.decision",
-    "Schedule": "alarms",
+    "Schedule": "agent.alarms",
 }
 
 

@@ -10,9 +10,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from edge_agent.companion import Companion
 from edge_agent.decide.decision import Reminder, Upcoming
 from edge_agent.errors import EdgeAgentError, InputError, one_line
+from edge_agent.hosts.companion import Companion
 
 CALLS = [name for name in vars(Companion) if name[0] != "_" and name != "agent"]
 _LONGEST_REQUEST = 1_000_000

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from edge_agent.cli.common import FOLDER, OneLineCommand
-from models.options import cohort_options, recipe_options, train_from_file
+from models.commands.options import cohort_options, recipe_options, train_from_file
 
 
 @click.command(cls=OneLineCommand)
@@ -21,7 +21,7 @@ def main(source: Path | None, out: Path | None, default: bool, **options: Any) -
         raise click.UsageError("Give SOURCE and --out, or --default.")
     from edge_agent.forecast.bundle import DEFAULT_FOLDER
     from export.bundle import fit_default, write_bundle
-    from models.train import Fit
+    from models.when.train import Fit
 
     if source is None:
         fit = fit_default()

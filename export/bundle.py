@@ -13,14 +13,14 @@ from edge_agent.forecast.bundle import (
     Bundle,
     parse_bundle,
 )
-from edge_agent.forecast.sealed import CARD, sealed_text
+from edge_agent.forecast.checksum import CARD, sealed_text
 from export.card import model_card
 from export.encoder import check_parity, to_onnx
-from models.backoff import simulated_prior
-from models.cohort import Cohort
-from models.evaluate import Recipe
-from models.synthetic import STEADY, TRIAL_LIKE, synthetic_cohort
-from models.train import Fit, train
+from models.common.cohort import Cohort
+from models.common.synthetic import STEADY, TRIAL_LIKE, synthetic_cohort
+from models.when.evaluate import Recipe
+from models.when.train import Fit, train
+from models.whether.brushers import simulated_prior
 
 _DEFAULT_PEOPLE, _DEFAULT_DAYS = 500, 70
 

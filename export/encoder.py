@@ -8,8 +8,8 @@ from edge_agent.forecast.bundle import Bundle
 from edge_agent.forecast.network import ENCODED, HIDDEN, PASSES, Network
 from edge_agent.forecast.runtime import onnx_runtime
 from edge_agent.routine.features import FEATURES
-from models.graph import onnx_graph
-from models.network import Encoder
+from models.common.onnx_graph import onnx_graph
+from models.when.network import Encoder
 
 _PARITY_H = 1e-4
 

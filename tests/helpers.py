@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from edge_agent import Config
-from edge_agent.home import Home
+from edge_agent.config.home import Home
 
 ROOT = Path(__file__).parent.parent
 MINE, NEIGHBOURS = "AA:BB:CC:00:00:01", "AA:BB:CC:00:00:02"

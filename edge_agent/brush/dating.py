@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from edge_agent.brush.history import Download, Record
 from edge_agent.routine.brushing import EARLIEST, Brushing
-from edge_agent.routine.reports import NEAR_S, Report
+from edge_agent.routine.merge import NEAR_S, Report
 
 _DRIFT = 0.0005  # 43 s a day; ten times a poor crystal
 _OLDEST_S = 2 * 365 * 86400

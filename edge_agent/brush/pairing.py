@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from edge_agent.brush.brand import Advertisement, Brand
 from edge_agent.brush.brands import recognise
+from edge_agent.brush.brands.base import Advertisement, Brand
 from edge_agent.errors import RadioError
 
 _HEAD_START_S = 10  # people press the button as they press Enter

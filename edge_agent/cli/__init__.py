@@ -17,7 +17,7 @@ from edge_agent.cli.recommend import recommend
 from edge_agent.cli.reminders import notify, pause, resume, set_
 from edge_agent.cli.replay import replay
 from edge_agent.cli.results import audit, export, report, sync
-from edge_agent.home import Home
+from edge_agent.config.home import Home
 
 
 @click.group(

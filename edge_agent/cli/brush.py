@@ -19,8 +19,8 @@ from edge_agent.cli.common import (
     open_agent,
     pass_person,
 )
+from edge_agent.config.home import Home
 from edge_agent.errors import InputError
-from edge_agent.home import Home
 
 _SECONDS = click.FloatRange(0, 86400, min_open=True)
 
@@ -53,8 +53,8 @@ def pair(
     import asyncio
 
     from edge_agent.brush.brands import brand_named
-    from edge_agent.owners import give_brush
-    from edge_agent.service.enrolment import find_brush
+    from edge_agent.service.owners import give_brush
+    from edge_agent.service.pairing import find_brush
 
     with open_agent(person) as agent:
         if forget:
@@ -85,7 +85,7 @@ def capture(person: Home, out: Path | None, seconds: float) -> None:
     """
     import asyncio
 
-    from edge_agent.brush.oralb import OralB
+    from edge_agent.brush.brands.oralb import OralB
     from edge_agent.service.capture import record
 
     if out and out.exists():

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from edge_agent.cli.common import FOLDER, echo_json, json_option, pass_person
-from edge_agent.home import Home
+from edge_agent.config.home import Home
 
 
 @click.command()
@@ -16,7 +16,7 @@ from edge_agent.home import Home
 def bundle(home: Home, folder: Path | None, default: bool, as_json: bool) -> None:
     """Install the model bundle in FOLDER, or show the one in use."""
     from edge_agent.forecast.bundle import DEFAULT_FOLDER, load_bundle
-    from edge_agent.install import install_bundle
+    from edge_agent.service.install_bundle import install_bundle
 
     if folder and default:
         raise click.UsageError("Give a folder or --default, not both.")

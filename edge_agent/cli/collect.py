@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from edge_agent.cli.common import FILE, OneLineGroup, count, echo_json, json_option
+from edge_agent.config.checks import check_setting
 from edge_agent.errors import EdgeAgentError, InputError
-from edge_agent.settings import check_setting, is_loopback
 
 if TYPE_CHECKING:
     from edge_agent.collector.archive import Archive
@@ -56,6 +56,8 @@ def collect(
     behind_proxy: bool,
 ) -> None:
     """Run the receiver or, with a COMMAND, look after it."""
+    from edge_agent.system.http import is_loopback
+
     if context.invoked_subcommand:
         return
     if not (certificate or behind_proxy or is_loopback(host)):
@@ -130,7 +132,7 @@ def tokens(as_json: bool) -> None:
 def import_(file: Path, participant: str | None, as_json: bool) -> None:
     """Take in a file from `sync --out`."""
     with closing(open_archive()) as archive:
-        from edge_agent.collector.files import import_file
+        from edge_agent.collector.offline_import import import_file
 
         result = import_file(archive, file, participant)
     if as_json:

@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo
 
 import click
 
+from edge_agent.config.checks import check_setting
+from edge_agent.config.home import Home
 from edge_agent.errors import NO_BLUETOOTH, EdgeAgentError, InputError
-from edge_agent.home import Home
 from edge_agent.routine.brushing import Brushing, check_moment
-from edge_agent.settings import check_setting
 
 if TYPE_CHECKING:
     from edge_agent.agent import Agent

@@ -30,7 +30,7 @@ def demo(seed: int, out: Path, as_json: bool) -> None:
     """Watch the agent follow a simulated person for ten weeks."""
     import numpy as np
 
-    from edge_agent.demo import CONFIG, run_demo
+    from edge_agent.hosts.demo import CONFIG, run_demo
     from edge_agent.routine.coverage import is_covered
 
     brushed, fixed, learned = run_demo(seed, out)

@@ -15,8 +15,8 @@ from edge_agent.cli.common import (
     pass_person,
     typed_time,
 )
+from edge_agent.config.home import Home
 from edge_agent.errors import InputError
-from edge_agent.home import Home
 
 
 @click.command()
@@ -103,7 +103,7 @@ def clock(home: Home, time: str | None, date_order: str | None, as_json: bool) -
 @pass_person
 def backup(person: Home) -> None:
     """Copy the log to the backups folder now. The daemon does so by itself."""
-    from edge_agent.store.backups import Backups
+    from edge_agent.agent.backups import Backups
 
     open_agent(person).close()  # a missing log must not be backed up as an empty one
     click.echo(f"Saved {Backups(person.database_path, person.backups_folder).make()}.")
@@ -116,8 +116,8 @@ def backup(person: Home) -> None:
 @click.pass_obj
 def restore(home: Home, person: Home, file: Path | None, empty: bool) -> None:
     """Bring back the backup in FILE, or the newest that is sound. Stop the daemon first."""
+    from edge_agent.agent.backups import Backups
     from edge_agent.service.lock import sole_daemon
-    from edge_agent.store.backups import Backups
 
     if file and empty:
         raise click.UsageError("Give a file or --empty, not both.")

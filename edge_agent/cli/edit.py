@@ -16,8 +16,8 @@ from edge_agent.cli.common import (
     pass_person,
     typed_time,
 )
+from edge_agent.config.home import Home
 from edge_agent.errors import ConfigError, DeliveryError, InputError, StoreError
-from edge_agent.home import Home
 from edge_agent.routine.brushing import Brushing
 
 
@@ -107,7 +107,7 @@ def people(home: Home, as_json: bool) -> None:
 @click.pass_obj
 def erase(home: Home, person: Home, yes: bool) -> None:
     """Erase a person for good: their settings, log and backups."""
-    from edge_agent.owners import disown
+    from edge_agent.service.owners import disown
 
     if not person.config_path.exists():
         person.config()  # says that nobody is there
@@ -137,7 +137,7 @@ def _leave_home_assistant(person: Home) -> None:
     import asyncio
 
     from edge_agent.notify.base import attempt
-    from edge_agent.sync.home_assistant import retract
+    from edge_agent.notify.home_assistant import retract
 
     with suppress(ConfigError, StoreError), open_agent(person) as agent:
         try:

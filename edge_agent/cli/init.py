@@ -9,9 +9,9 @@ import click
 
 from edge_agent.cli.common import named_person, open_agent, person_option
 from edge_agent.config import REQUIRED, TRIAL_PROBABILITY
+from edge_agent.config.checks import BEST, FORECASTERS, POLICIES, TIMINGS, check_setting
+from edge_agent.config.home import Home
 from edge_agent.errors import ConfigError
-from edge_agent.home import Home
-from edge_agent.settings import BEST, FORECASTERS, POLICIES, TIMINGS, check_setting
 
 _QUESTIONS = {
     "timezone": "Time zone, such as Europe/London",

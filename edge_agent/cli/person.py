@@ -18,7 +18,7 @@ from edge_agent.cli.common import (
     open_agent,
     pass_person,
 )
-from edge_agent.home import Home
+from edge_agent.config.home import Home
 from edge_agent.routine.windows import part_of_day
 
 if TYPE_CHECKING:

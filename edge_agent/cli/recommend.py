@@ -19,8 +19,8 @@ from edge_agent.cli.common import (
     timezone_option,
     zone_named,
 )
+from edge_agent.config.home import Home
 from edge_agent.errors import InputError
-from edge_agent.home import Home
 
 if TYPE_CHECKING:
     from edge_agent.recommend.recommender import Recommendation, Recommender

@@ -7,10 +7,10 @@ import click
 
 from edge_agent.cli.common import device_clock, echo_json, json_option, open_agent, pass_person
 from edge_agent.config import Config
+from edge_agent.config.checks import check_setting
+from edge_agent.config.home import Home, setting_name
 from edge_agent.errors import DeliveryError, InputError
-from edge_agent.home import Home, setting_name
 from edge_agent.routine.windows import locate, wall_time
-from edge_agent.settings import check_setting
 
 _ELSEWHERE = {"bundle": "edge-agent bundle FOLDER", "name": "edge-agent init --name NAME"}
 
@@ -49,7 +49,7 @@ def notify(person: Home, silent: bool, as_json: bool) -> None:
     from edge_agent.decide.decision import Reminder
     from edge_agent.decide.wording import message_for
     from edge_agent.notify.base import Notifier, attempt
-    from edge_agent.notify.channels import notifiers
+    from edge_agent.notify.notifiers import notifiers
 
     with open_agent(person) as agent:
         channels = notifiers(agent.config, agent.identifier())

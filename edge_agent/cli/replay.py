@@ -18,12 +18,12 @@ from edge_agent.cli.common import (
     zone_named,
 )
 from edge_agent.config import Config
+from edge_agent.config.checks import FORECASTERS, TIMINGS, check_setting
 from edge_agent.errors import InputError
 from edge_agent.routine.windows import wall_time
-from edge_agent.settings import FORECASTERS, TIMINGS, check_setting
 
 if TYPE_CHECKING:
-    from edge_agent.replay import Replay
+    from edge_agent.hosts.replay import Replay
 
 
 @click.command()
@@ -49,9 +49,9 @@ def replay(
     **options: Any,
 ) -> None:
     """Run the agent over participant,timestamp rows, and print its coverage."""
-    from edge_agent import replay as library
     from edge_agent.files.events import read_cohort
     from edge_agent.files.table import write_table
+    from edge_agent.hosts import replay as library
 
     settings = {
         key: check_setting(key, value) for key, value in options.items() if value is not None

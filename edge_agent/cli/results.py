@@ -18,8 +18,8 @@ from edge_agent.cli.common import (
     pass_person,
     person_option,
 )
+from edge_agent.config.home import Home
 from edge_agent.errors import EdgeAgentError, InputError
-from edge_agent.home import Home
 from edge_agent.routine.windows import part_of_day, wall_time
 
 _out_option = click.option("--out", type=FILE, required=True, callback=output_path)
@@ -33,9 +33,9 @@ _out_option = click.option("--out", type=FILE, required=True, callback=output_pa
 @pass_person
 def sync(person: Home, dry_run: bool, out: Path | None, everything: bool, as_json: bool) -> None:
     """Send the summaries that are waiting. The daemon does so by itself."""
-    from edge_agent.files.text import replace_text
     from edge_agent.sync.upload import Uploader
-    from edge_agent.web import encode
+    from edge_agent.system.http import encode
+    from edge_agent.system.text import replace_text
 
     with open_agent(person) as agent:
         uploader = Uploader(agent, device_clock().read())
@@ -75,7 +75,7 @@ def sync(person: Home, dry_run: bool, out: Path | None, everything: bool, as_jso
 def export(home: Home, kind: str, out: Path, everyone: bool, database: str | None) -> None:
     """Write a table of decision points for MRTAnalysis, or of brushings."""
     from edge_agent.files.table import write_table
-    from edge_agent.report.tables import table
+    from edge_agent.report.trial_table import table
 
     people, now = {}, device_clock().read().now
     if database or (not home.everyone() and home.receiver_path.exists()):

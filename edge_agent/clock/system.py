@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 
 from edge_agent.clock.trust import STEP_S, ClockReading, Source
-from edge_agent.files.text import replace_text
 from edge_agent.routine.brushing import EARLIEST, LATEST
+from edge_agent.system.text import replace_text
 
 _PLAIN_LINUX = sys.platform == "linux" and not hasattr(sys, "getandroidapilevel")
 _UNSYNCHRONISED = 5

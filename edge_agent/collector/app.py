@@ -24,7 +24,7 @@ from edge_agent.collector.limits import LARGEST_BODY, Limits
 from edge_agent.errors import StoreError
 from edge_agent.files.table import csv_lines
 from edge_agent.report.pages import render
-from edge_agent.report.tables import table
+from edge_agent.report.trial_table import table
 from edge_agent.store.brushes import LOW_BATTERY
 from edge_agent.sync.upload import PATH
 

@@ -12,9 +12,9 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
+from edge_agent.agent.summary import Summary
 from edge_agent.collector.formats import Upload
 from edge_agent.errors import InputError, StoreError, one_line
-from edge_agent.store.summary import Summary
 
 _VERSION = 1
 _SCHEMA_LOCK = 0xED6E

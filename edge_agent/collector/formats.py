@@ -13,10 +13,10 @@ from pydantic import (
     WrapValidator,
 )
 
+from edge_agent.agent.summary import MOST_BRUSHINGS
 from edge_agent.clock.trust import Trust
 from edge_agent.routine.brushing import EARLIEST, LATEST, LONGEST_S
 from edge_agent.routine.windows import Outcome, locate
-from edge_agent.store.summary import MOST_BRUSHINGS
 from edge_agent.store.windows import Watch
 
 MOST_SUMMARIES = 200

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge_agent.errors import InputError
-from edge_agent.files.text import LARGEST_MB, open_text, replacing
+from edge_agent.system.text import LARGEST_MB, open_text, replacing
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 100

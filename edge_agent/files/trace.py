@@ -6,12 +6,12 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, TextIO
 
-from edge_agent.brush.brand import Brand, Frame
 from edge_agent.brush.brands import brand_named
-from edge_agent.brush.oralb import COMPANY_ID, OralB
+from edge_agent.brush.brands.base import Brand, Frame
+from edge_agent.brush.brands.oralb import COMPANY_ID, OralB
 from edge_agent.errors import InputError
-from edge_agent.files.text import open_text
 from edge_agent.routine.brushing import EARLIEST, Brushing
+from edge_agent.system.text import open_text
 
 _LONGEST_S = 2e9
 # A trace has no date, so its brushings are dated from this stand-in for t = 0.

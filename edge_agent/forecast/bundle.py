@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_agent.arrays import Array
-from edge_agent.forecast.inputs import Scaler, Terms
+from edge_agent.forecast.checksum import load_sealed, numbers
 from edge_agent.forecast.network import ENCODED, NetworkSettings
 from edge_agent.forecast.regression import Belief, Regression
-from edge_agent.forecast.sealed import load_sealed, numbers
+from edge_agent.forecast.terms import Scaler, Terms
 from edge_agent.forecast.uplift import Effects
 from edge_agent.routine.features import FEATURES, SITUATION
 

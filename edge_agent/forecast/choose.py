@@ -6,8 +6,8 @@ from edge_agent.errors import one_line
 from edge_agent.forecast.base import Forecaster
 from edge_agent.forecast.bundle import Bundle
 from edge_agent.forecast.density import shipped_density
+from edge_agent.forecast.fallback import Panel
 from edge_agent.forecast.network import Network
-from edge_agent.forecast.panel import Panel
 from edge_agent.forecast.runtime import Runtime
 from edge_agent.forecast.tree import Tree
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from edge_agent.arrays import Array, Batch
 from edge_agent.forecast.base import Forecast
-from edge_agent.forecast.inputs import Scaler, with_intercept
 from edge_agent.forecast.runtime import Inference
+from edge_agent.forecast.terms import Scaler, with_intercept
 from edge_agent.routine.features import USUAL
 
 HIDDEN, ENCODED, PASSES = 64, 32, 10

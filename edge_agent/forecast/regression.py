@@ -7,7 +7,7 @@ import numpy as np
 
 from edge_agent.arrays import Array, Batch
 from edge_agent.forecast.base import Forecast
-from edge_agent.forecast.inputs import Scaler, Terms, with_intercept
+from edge_agent.forecast.terms import Scaler, Terms, with_intercept
 
 _ONE = np.float64(1)
 

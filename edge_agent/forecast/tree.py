@@ -11,8 +11,8 @@ import numpy as np
 
 from edge_agent.arrays import Array, Batch
 from edge_agent.forecast.base import Forecast
-from edge_agent.forecast.inputs import Terms
 from edge_agent.forecast.regression import Regression
+from edge_agent.forecast.terms import Terms
 from edge_agent.routine.features import USUAL
 
 _GRACE = 50

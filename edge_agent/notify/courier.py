@@ -14,10 +14,10 @@ from edge_agent.decide.decision import Reminder, Result
 from edge_agent.decide.rules import STALE_AFTER, audible_from, reminder_for
 from edge_agent.errors import DeliveryError, EdgeAgentError
 from edge_agent.notify.base import Notifier, attempt
-from edge_agent.notify.channels import notifiers
+from edge_agent.notify.notifiers import notifiers
 from edge_agent.routine.windows import locate
 from edge_agent.store.deliveries import Delivery, Status
-from edge_agent.store.log import Log
+from edge_agent.store.store import Log
 
 log = logging.getLogger(__name__)
 _LATEST = STALE_AFTER + timedelta(minutes=1)  # what `tick` has just let through must pass

@@ -1,8 +1,8 @@
 """A Linux desktop's notifications."""
 
-from edge_agent.dbus import call, connected
 from edge_agent.decide.decision import Reminder
 from edge_agent.notify.base import Notifier
+from edge_agent.system.dbus import call, connected
 
 _NAME = "org.freedesktop.Notifications"
 _SERVER = _NAME, "/org/freedesktop/Notifications", _NAME

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from edge_agent.decide.decision import Reminder
 from edge_agent.notify.base import Notifier, as_json
-from edge_agent.threads import in_thread
+from edge_agent.system.threads import in_thread
 
 
 class Broker:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from edge_agent.decide.decision import Reminder
 from edge_agent.errors import DeliveryError
 from edge_agent.notify.base import DEADLINE_S, Notifier, as_json
-from edge_agent.threads import in_thread
+from edge_agent.system.threads import in_thread
 
 _NO_SOUND, _DEFAULT = 2, 3  # ntfy's priorities
 
@@ -74,7 +74,7 @@ class AppriseNotifier(Notifier):
 
 
 async def _request(method: str, url: str, body: object, token: str | None) -> None:
-    from edge_agent.web import request
+    from edge_agent.system.http import request
 
     status = (await in_thread(lambda: request(method, url, body, token, DEADLINE_S))).status
     if not 200 <= status < 300:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from edge_agent.errors import ConfigError
-from edge_agent.forecast.sealed import load_sealed, numbers
+from edge_agent.forecast.checksum import load_sealed, numbers
 from edge_agent.recommend.arms import check_arm_settings
 from edge_agent.recommend.days import MINUTES, BoxCox
 from edge_agent.recommend.model import BLOCKS, EMBEDDING, Arm, Model, Peers, Reading

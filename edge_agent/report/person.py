@@ -9,16 +9,16 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from edge_agent.agent import Agent
+from edge_agent.agent.summary import Summary
 from edge_agent.config import Config
 from edge_agent.decide.decision import Result
-from edge_agent.files.text import replace_text
 from edge_agent.report.chart import Chart
 from edge_agent.report.pages import render
 from edge_agent.report.timeline import Window, timeline
 from edge_agent.report.what_if import what_if_best
 from edge_agent.routine.windows import WINDOW_H, Outcome, instant, locate, part_of_day, wall_time
-from edge_agent.store.summary import Summary
 from edge_agent.store.windows import Watch
+from edge_agent.system.text import replace_text
 
 _RECOMMENDED_S = 120
 _RESULTS = ("result", "follow_up_result")

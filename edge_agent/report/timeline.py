@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edge_agent.agent.summary import Summary
 from edge_agent.routine.coverage import is_covered
 from edge_agent.routine.windows import Outcome, hour_in
-from edge_agent.store.summary import Summary
 
 
 class Window(NamedTuple):

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_agent.config import Config
-from edge_agent.decide.planner import Planner
-from edge_agent.decide.rehearsal import rehearse
-from edge_agent.decide.timing import Timing
+from edge_agent.config.checks import BEST
+from edge_agent.decide.backtest import rehearse
+from edge_agent.decide.when.planner import Planner
+from edge_agent.decide.when.timing import Timing
 from edge_agent.forecast.bundle import default_bundle
 from edge_agent.forecast.density import shipped_density
 from edge_agent.report.timeline import Window
 from edge_agent.routine.coverage import FEWEST_SCORED
 from edge_agent.routine.features import Slot
 from edge_agent.routine.windows import WEEK
-from edge_agent.settings import BEST
 
 
 class WhatIf(NamedTuple):

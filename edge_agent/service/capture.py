@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any, TextIO
 
-from edge_agent.brush.brand import Advertisement
 from edge_agent.brush.brands import BRANDS
-from edge_agent.brush.oralb import OralB
+from edge_agent.brush.brands.base import Advertisement
+from edge_agent.brush.brands.oralb import OralB
 from edge_agent.brush.pairing import Pairing
 from edge_agent.brush.radio import Radio
 from edge_agent.files.trace import TraceWriter

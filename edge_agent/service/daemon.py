@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from edge_agent.brush.radio import Radio
-from edge_agent.home import Home
+from edge_agent.config.home import Home
 from edge_agent.service.household import Household
-from edge_agent.service.listener import Listener
-from edge_agent.service.outlets import Outlets
-from edge_agent.service.resident import Resident
+from edge_agent.service.outputs import Outlets
+from edge_agent.service.person import Resident
+from edge_agent.service.scanner import Listener
 from edge_agent.service.systemd import tell_systemd
 
 log = logging.getLogger(__name__)

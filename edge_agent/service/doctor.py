@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge_agent.agent import Agent
+from edge_agent.agent.backups import Backups
 from edge_agent.brush.brands import BRANDS
 from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import ClockReading, Source, Trust
+from edge_agent.config.home import Home
 from edge_agent.errors import NO_BLUETOOTH, AlreadyRunningError, EdgeAgentError
-from edge_agent.home import Home
-from edge_agent.notify.channels import notifiers
+from edge_agent.notify.notifiers import notifiers
 from edge_agent.service.lock import sole_daemon
-from edge_agent.store.backups import Backups
 from edge_agent.store.brushes import Brush
 from edge_agent.store.deliveries import Status
 from edge_agent.sync.upload import Uploader

@@ -11,12 +11,12 @@ from edge_agent.brush.dating import Anchor
 from edge_agent.brush.history import Download
 from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import HARMLESS_S, ClockReading, Source, Trust
+from edge_agent.config.home import Home
 from edge_agent.decide.decision import Reminder
 from edge_agent.errors import EdgeAgentError
-from edge_agent.home import Home
 from edge_agent.routine.windows import locate
 from edge_agent.service.lock import sole_daemon
-from edge_agent.service.resident import Complaints, Resident
+from edge_agent.service.person import Complaints, Resident
 from edge_agent.store.brushes import Brush
 
 log = logging.getLogger(__name__)

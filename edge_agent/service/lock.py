@@ -4,8 +4,8 @@ import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from edge_agent.config.home import Home
 from edge_agent.errors import AlreadyRunningError
-from edge_agent.home import Home
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from edge_agent.home import Home
+from edge_agent.config.home import Home
 from edge_agent.notify.courier import Courier
 from edge_agent.service.household import Household
 from edge_agent.sync.schedule import sync_if_due

@@ -9,8 +9,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from edge_agent.config.home import Home
 from edge_agent.errors import EdgeAgentError, InputError
-from edge_agent.home import Home
 
 UNIT = "edge-agent.service"
 UNIT_FOLDER = Path("/etc/systemd/system")

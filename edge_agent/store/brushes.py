@@ -12,7 +12,7 @@ from edge_agent.brush.history import Cursor, Download
 from edge_agent.brush.tracker import SHORTEST_S
 from edge_agent.clock.trust import Stretch, Trust
 from edge_agent.errors import InputError
-from edge_agent.routine.reports import Report
+from edge_agent.routine.merge import Report
 from edge_agent.routine.windows import WINDOW_H
 from edge_agent.store.brushings import Brushings
 from edge_agent.store.tables import Tables

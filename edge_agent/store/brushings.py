@@ -10,7 +10,7 @@ from typing import Any
 from sqlite_utils import Database
 
 from edge_agent.routine.brushing import Brushing
-from edge_agent.routine.reports import (
+from edge_agent.routine.merge import (
     NEAR_S,
     REACH_S,
     Edit,

@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlite_utils import Database
 
 from edge_agent.errors import StoreError, one_line
-from edge_agent.store.migrations import migrations
+from edge_agent.store.schema import migrations
 
 _WAIT_FOR_WRITER_S = 30
 _DAMAGED = "it is damaged, and was left as it is; `edge-agent restore` brings back a backup"

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from edge_agent.routine.brushing import Brushing
-from edge_agent.routine.reports import Edit, Report
+from edge_agent.routine.merge import Edit, Report
 from edge_agent.store.tables import moment
 
 BRUSHING = """start, utc_offset_s, duration_s, brush, mode, raw_mode, high_pressure_s, observed_s,

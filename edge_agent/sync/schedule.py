@@ -10,7 +10,7 @@ from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import ClockReading
 from edge_agent.errors import EdgeAgentError
 from edge_agent.sync.upload import Uploader
-from edge_agent.threads import in_thread
+from edge_agent.system.threads import in_thread
 
 log = logging.getLogger(__name__)
 _LOOK_EVERY_S = 3600

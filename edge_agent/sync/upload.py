@@ -8,12 +8,12 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from edge_agent.agent import Agent
+from edge_agent.agent.summary import FORMAT, Summary, summarise
 from edge_agent.clock.trust import ClockReading
 from edge_agent.config import Config
 from edge_agent.errors import ConfigError, SyncError
 from edge_agent.routine.windows import locate
 from edge_agent.store.outbox import Standing
-from edge_agent.store.summary import FORMAT, Summary, summarise
 
 BATCH = 100
 PATH = "/v1/summaries"
@@ -84,7 +84,7 @@ class Uploader:
         return Sent(stored, refused)
 
     def _post(self, url: str, upload: dict[str, Any]) -> Sent:
-        from edge_agent.web import request
+        from edge_agent.system.http import request
 
         batch: list[Summary] = upload["summaries"]
         try:

@@ -10,10 +10,10 @@ from statistics import median
 
 from edge_agent import Agent, Brushing, Companion, Config
 from edge_agent.bridge import call
+from edge_agent.config.checks import BEST
 from edge_agent.routine.windows import instant, locate
-from edge_agent.settings import BEST
 from models.benchmark.tools import STATED, Cost, Device, best_of, duration, side_by_side
-from models.tables import table
+from models.common.tables import table
 
 
 def start_up(folder: Path) -> str:

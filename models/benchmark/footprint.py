@@ -10,7 +10,7 @@ import numpy as np
 
 from edge_agent.forecast.bundle import DEFAULT_FOLDER, ENCODER
 from models.benchmark.tools import STATED, Device, resident_mb, status_field
-from models.tables import table
+from models.common.tables import table
 
 _SETTLE_S, _IDLE_S = 20, 315  # long enough to hold a turn of the scanner's watchdog
 _LIBRARIES = """

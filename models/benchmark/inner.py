@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from edge_agent.arrays import Array
-from edge_agent.brush.oralb import COMPANY_ID, decode
+from edge_agent.brush.brands.oralb import COMPANY_ID, decode
 from edge_agent.brush.tracker import Tracker
 from edge_agent.forecast.bundle import default_bundle
 from edge_agent.forecast.regression import Regression
 from models.benchmark.tools import best_of, duration, side_by_side
+from models.common.synthetic import TRIAL_LIKE, synthetic_cohort
+from models.common.tables import table
 from models.fogg.experiment import Job, run
 from models.fogg.patients import STEPS
-from models.forecasts import forecasts
-from models.synthetic import TRIAL_LIKE, synthetic_cohort
-from models.tables import table
+from models.when.forecasts import forecasts
 
 _RIVER_PEOPLE = 69  # a loop's rate does not depend on how many people it is given
 _AUTHORS_STEPS_PER_S = 80_000
@@ -61,9 +61,9 @@ def frames(folder: Path) -> str:
 
     from edge_agent import Agent
     from edge_agent.brush.radio import Radio
-    from edge_agent.home import Home
+    from edge_agent.config.home import Home
     from edge_agent.service.household import Household
-    from edge_agent.service.listener import Listener
+    from edge_agent.service.scanner import Listener
 
     payloads = [
         bytes([6, 50, 107, 3, 0x72, *divmod(second, 60), 0, 1, 0, 4]) for second in range(120)

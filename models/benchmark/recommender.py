@@ -8,7 +8,7 @@ from edge_agent import DaySeries, Recommender
 from edge_agent.files.series import read_series
 from edge_agent.files.table import write_table
 from models.benchmark.tools import Device, best_of, duration
-from models.tables import table
+from models.common.tables import table
 
 _PEOPLE, _DAYS = 33, 28  # as in the Fitabase file
 

@@ -15,7 +15,7 @@ import numpy as np
 import edge_agent
 from edge_agent.files.table import write_table
 from edge_agent.routine.windows import locate, wall_time
-from models.synthetic import STEADY, synthetic_cohort
+from models.common.synthetic import STEADY, synthetic_cohort
 
 STATED = "--timezone", "UTC", "--morning", "07:30", "--evening", "22:00"
 
@@ -73,7 +73,7 @@ class Device:
 
 
 _METER = """
-import edge_agent.cli, edge_agent.replay, edge_agent.report.person, onnxruntime
+import edge_agent.cli, edge_agent.hosts.replay, edge_agent.report.person, onnxruntime
 from datetime import *
 from time import perf_counter
 from edge_agent import Agent

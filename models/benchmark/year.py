@@ -13,10 +13,10 @@ from pathlib import Path
 from edge_agent.brush.history import Download, Record
 from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import ClockReading, Source
-from edge_agent.home import Home
+from edge_agent.config.home import Home
 from edge_agent.service.household import Household
-from edge_agent.service.listener import Patience
-from edge_agent.service.outlets import Outlets
+from edge_agent.service.outputs import Outlets
+from edge_agent.service.scanner import Patience
 
 _BRUSH, _BOOT = "AA:BB:CC:00:00:01", datetime(2026, 1, 5, tzinfo=UTC).timestamp()
 _STEP_S, _HEARTBEAT_S = 600, 45  # a wake with nothing to do writes nothing, so most are left out

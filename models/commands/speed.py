@@ -10,7 +10,7 @@ import click
 import numpy as np
 
 from edge_agent.cli.common import FILE
-from models.options import some_of
+from models.commands.options import some_of
 
 _PARTS = (
     "daemon",
@@ -49,6 +49,6 @@ def benchmark(only: list[str], steps: Path | None) -> None:
 @click.option("--database", metavar="URL", help="An empty PostgreSQL database. Default: SQLite.")
 def fleet(devices: int, database: str | None) -> None:
     """Time one receiver on a day's uploads from a simulated fleet, and weigh a device's."""
-    from models.fleet import run_fleet
+    from models.benchmark.fleet import run_fleet
 
     run_fleet(devices, database, click.echo)

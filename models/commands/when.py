@@ -14,11 +14,9 @@ from edge_agent.cli.common import (
     json_option,
     timezone_option,
 )
+from edge_agent.config.checks import FORECASTERS
 from edge_agent.errors import InputError
-from edge_agent.settings import FORECASTERS
-from models import evaluate as evaluation
-from models.evaluate import TOLERANCES_H, Method, Recipe
-from models.options import (
+from models.commands.options import (
     cohort_options,
     jobs_option,
     load_cohort,
@@ -28,6 +26,8 @@ from models.options import (
     some_of,
     train_from_file,
 )
+from models.when import evaluate as evaluation
+from models.when.evaluate import TOLERANCES_H, Method, Recipe
 
 _TRIAL_PEOPLE, _TRIAL_DAYS = 69, 70
 
@@ -45,8 +45,8 @@ def evaluate(
     events: Path, forecasters: list[str], figures: Path | None, as_json: bool, **options: Any
 ) -> None:
     """The timing paper's Tables 2 to 5, for your cohort."""
-    from models.scores import evaluation_rows
-    from models.tables import evaluation_tables
+    from models.common.tables import evaluation_tables
+    from models.when.scores import evaluation_rows
 
     cohort, recipe = load_cohort(events, options), load_recipe(options, forecasters)
     result = evaluation.evaluate(cohort, recipe)
@@ -67,7 +67,7 @@ def evaluate(
                 "\ndensity is as it ships. If it was fitted to this cohort, use `density` instead."
             )
     if figures:
-        from models.figures import draw_routines
+        from models.when.figures import draw_routines
 
         draw_routines(cohort, result, Method(forecasters[0], "mean-sigma", 2), figures)
 
@@ -91,10 +91,10 @@ def simulate(
     **options: Any,
 ) -> None:
     """Its Tables 7 and 13, from survival models of your cohort or of a synthetic one."""
-    from models import simulate as simulation
-    from models.fidelity import brushing_statistics
-    from models.synthetic import TRIAL_LIKE, synthetic_cohort
-    from models.tables import simulation_tables
+    from models.common.synthetic import TRIAL_LIKE, synthetic_cohort
+    from models.common.tables import simulation_tables
+    from models.when import simulate as simulation
+    from models.when.fidelity import brushing_statistics
 
     if events:
         cohort, source = load_cohort(events, options), events.name
@@ -128,7 +128,7 @@ def train(events: Path, out: Path, **options: Any) -> None:
 @click.option("--people", type=click.IntRange(1, 10_000), default=1000, show_default=True)
 def obedience(people: int) -> None:
     """Show that simulated people who obey reminders are followed, and not chased."""
-    from models.obedience import obedience_table
+    from models.when.chasing import obedience_table
 
     click.echo(obedience_table(people))
 
@@ -144,8 +144,8 @@ def density(
     events: tuple[Path, ...], ablate: bool, out: Path | None, steps: int, **options: Any
 ) -> None:
     """Score the density forecaster on each cohort, with its net fitted to the other cohorts."""
-    from models.density import Examples, fit_density, save, simulated_examples
-    from models.held_out import report
+    from models.when.density import Examples, fit_density, save, simulated_examples
+    from models.when.density_scores import report
 
     cohorts = {
         path.stem: load_cohort(path, options | {"usual": None, "app_opens": None})

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from edge_agent.cli.common import FILE, FOLDER, date_order_option, echo_json, json_option
+from models.commands.options import jobs_option, seed_option, some_of
 from models.fogg.experiment import RUNS, SLOW_RUNS, STRATEGIES, experiment, scores
 from models.fogg.patients import CONDITIONS
-from models.options import jobs_option, seed_option, some_of
 
 
 @click.command()
@@ -60,8 +60,8 @@ def receptivity(figures: Path | None, as_json: bool, **options: Any) -> None:
 def backoff(people: int, days: int, seed: int, as_json: bool) -> None:
     """The learned policy on simulated brushers who respond, ignore or habituate."""
     from edge_agent.forecast.bundle import default_bundle
-    from models.backoff import Brushers, comparison
-    from models.tables import table
+    from models.common.tables import table
+    from models.whether.brushers import Brushers, comparison
 
     brushers = Brushers.drawn(people, 6, seed)
     rows = list(comparison(brushers, default_bundle().receptivity, days, seed + 1))
@@ -92,8 +92,8 @@ def backoff(people: int, days: int, seed: int, as_json: bool) -> None:
 @json_option
 def heartsteps(trial: Path, probability: float, date_order: str | None, as_json: bool) -> None:
     """The learned policy's gain on a trial laid out like HeartSteps, estimated off-policy."""
-    from models.heartsteps import estimates, read_trial
-    from models.tables import table
+    from models.common.tables import table
+    from models.whether.heartsteps import estimates, read_trial
 
     people = read_trial(trial, date_order)
     rows = list(estimates(people, probability))

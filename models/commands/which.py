@@ -23,9 +23,9 @@ from edge_agent.files.series import read_series
 from edge_agent.files.table import write_table
 from edge_agent.forecast import bundle as forecasters
 from edge_agent.recommend.days import MINUTES, DaySeries
-from models.options import jobs_option, seed_option
-from models.recommender.recipe import Recipe
-from models.recommender.trial import read_arm_settings, read_trial
+from models.commands.options import jobs_option, seed_option
+from models.which.recipe import Recipe
+from models.which.trial import read_arm_settings, read_trial
 
 _BIN_WIDTHS = [width for width in range(5, 121) if MINUTES % width == 0]
 
@@ -86,9 +86,9 @@ def recommender(
     settings = read_arm_settings(arms, trial) if arms else {}
     for name, why in trial.left_out.items():
         click.echo(f"Left out {name!r}: {why}.", err=True)
-    from models.recommender.bundling import write_bundle
-    from models.recommender.fitting import Representation, fit_model
-    from models.recommender.results import comparison, comparison_text
+    from models.which.bundling import write_bundle
+    from models.which.fitting import Representation, fit_model
+    from models.which.results import comparison, comparison_text
 
     learned = Representation.fit(list(trial.baselines.values()), recipe)
     weeks = {
@@ -110,7 +110,7 @@ def recommender(
         click.echo(f"Trained on {model.trained_on}.\n\n{comparison_text(evidence)}\n")
         click.echo(f"Wrote {out}. Its encoder differs from torch's by at most {gap:.1g}.")
     if figures:
-        from models.recommender.figures import draw_figures
+        from models.which.figures import draw_figures
 
         draw_figures(learned, evidence, figures)
 
@@ -121,8 +121,8 @@ def recommender(
 def reconstruction(jobs: int | None, **options: Any) -> None:
     """Held-out people's days, rebuilt by the Clockwork RNN, an LSTM and PCA."""
     series, recipe = _load(options)
-    from models.recommender.reconstruction import compare
-    from models.tables import table
+    from models.common.tables import table
+    from models.which.reconstruction import compare
 
     rows = list(compare(list(series.values()), recipe, jobs))
     if options["as_json"]:
@@ -155,9 +155,9 @@ def reconstruction(jobs: int | None, **options: Any) -> None:
 def planted(trials: int, noise: float, out: Path | None, **options: Any) -> None:
     """Semi-synthetic: plant an effect on real days, or none, and see what is recovered."""
     series, recipe = _load(options)
-    from models.recommender.fitting import Representation
-    from models.recommender.planted import EFFECT, NOTE, plant, recovery, usable
-    from models.tables import table
+    from models.common.tables import table
+    from models.which.fitting import Representation
+    from models.which.planted import EFFECT, NOTE, plant, recovery, usable
 
     people = usable(series)
     if out:

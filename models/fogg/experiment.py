@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_agent.arrays import Array
+from models.common.parallel import in_parallel
 from models.fogg.patients import CONDITIONS, STEPS, Days, Patients, Period, View
-from models.parallel import in_parallel
 
 _RULES: dict[str, Callable[[Patients, View], Array]] = {
     "none": lambda patients, now: np.zeros(patients.count, bool),

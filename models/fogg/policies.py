@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 
 from edge_agent.arrays import Array
-from edge_agent.decide.delivery import Learned, Manner, Policy, Randomised
+from edge_agent.decide.whether.policy import Learned, Manner, Policy, Randomised
 from edge_agent.forecast.uplift import Effects
 from models.fogg.patients import LEVELS, STEPS, Patients, Traits, View
-from models.pooling import Lessons, pooled_prior
+from models.whether.prior import Lessons, pooled_prior
 
 # Chosen on `Traits.varied` patients, never on the paper's.
 _MANNER = Manner(price=0.17, doubt=0.3, floor=0.01, ceiling=0.95, daily_cap=3)

@@ -1,7 +1,7 @@
 """The experiment's results as a text table."""
 
+from models.common.tables import Row, table
 from models.fogg.reference import REFERENCE
-from models.tables import Row, table
 
 _MEASURES = {"prompts_per_day": 2, "activities_per_day": 2, "effectiveness": 3}  # with their digits
 _HEADERS = ["Condition", "Strategy", "Runs", "Prompts a day", "Activities a day", "Effectiveness"]

@@ -8,10 +8,10 @@ from functools import partial, wraps
 from typing import NamedTuple
 
 from edge_agent import Agent, Reminder
+from edge_agent.config.home import Home
 from edge_agent.forecast.runtime import no_runtime
-from edge_agent.home import Home
 from edge_agent.service.household import Household
-from edge_agent.service.listener import Listener
+from edge_agent.service.scanner import Listener
 from tests.rig.fast import Air, HostClock, run_fast, true_time
 
 DAY, HOUR = 86400, 3600

@@ -18,7 +18,7 @@ from zoneinfo import ZoneInfo
 import click
 
 from edge_agent.routine.windows import Outcome, locate
-from edge_agent.service.listener import Patience
+from edge_agent.service.scanner import Patience
 from tests.rig.fast import EPOCH, run_fast, true_time
 from tests.rig.handles import OralB, Session, Sonicare
 from tests.rig.kit import DAY, HOUR, Kit, until

@@ -1,0 +1,69 @@
+"""One window, as a study or a report sees it. Every field is listed here: none is an address."""
+
+from datetime import tzinfo
+from typing import Any, TypeAlias
+
+from edge_agent.decide.decision import Decision, Result
+from edge_agent.routine.brushing import Brushing
+from edge_agent.routine.windows import Outcome
+from edge_agent.store.store import Log
+
+FORMAT = 1
+MOST_BRUSHINGS = 50
+Summary: TypeAlias = dict[str, Any]  # docs/trial.md describes it; a field with no value is left out
+_DRAWN = (Result.SENT, Result.FAILED)
+
+
+def summarise(log: Log, window: int, zone: tzinfo) -> Summary:
+    row = next(iter(log.windows.rows(window, window + 1)), None)
+    decision = log.decisions.of(window)
+    return _given(
+        window=window,
+        outcome=row.outcome if row else Outcome.UNOBSERVED,
+        watched=log.windows.watch(window, zone),
+        brushings=list(map(_brushing, log.brushings.in_window(window)[:MOST_BRUSHINGS])) or None,
+        app_opened=(row and row.app_opened) or None,
+        decision=decision and _decision(decision, log),
+    )
+
+
+def _brushing(brushing: Brushing) -> dict[str, Any]:
+    return _given(
+        start=brushing.start.isoformat(),
+        duration_s=brushing.duration_s,
+        high_pressure_s=brushing.high_pressure_s,
+        observed_s=brushing.observed_s,
+        mode=brushing.mode,
+        score=brushing.score,
+        cut_short=brushing.end_seen is False or None,
+        time_uncertain=brushing.time_uncertain or None,
+        corrected=brushing.corrected or None,
+    )
+
+
+def _decision(decision: Decision, log: Log) -> dict[str, Any]:
+    inputs = decision.inputs
+    return _given(
+        usual_h=_hours(inputs["features"]["usual"]),
+        mean_h=_hours(inputs["mean"]),
+        sd_h=_hours(inputs["sd"]),
+        candidate_h=_hours(decision.hour),
+        tolerance_h=inputs["tolerance_h"],
+        available=decision.result in (*_DRAWN, Result.NOT_DRAWN),
+        probability=decision.probability,
+        treatment=decision.result in _DRAWN,
+        reason=decision.reason,
+        result=decision.result,
+        follow_up_h=_hours(decision.follow_up_hour),
+        follow_up_result=decision.follow_up_result,
+        model=decision.model_version,
+        deliveries={it.channel: it.status for it in log.deliveries.of(decision.window)} or None,
+    )
+
+
+def _hours(value: float | None) -> float | None:
+    return None if value is None else round(value, 4)
+
+
+def _given(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,185 @@
+"""Checking each setting, and putting it in its standard spelling. No secret is ever quoted."""
+
+import re
+import shlex
+import unicodedata
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date, time
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
+
+from edge_agent.errors import ConfigError
+from edge_agent.routine.windows import is_evening, locate_time
+
+FORECASTERS = ("blr", "tree", "nn", "density")
+FIXED_TIMINGS = ("usual", "usual-offset")
+TIMINGS = (*FIXED_TIMINGS, "mean-offset", "mean-sigma", "best-window")
+POLICIES = ("always", "randomised", "learned")
+BEST: dict[str, Any] = {"forecaster": "density", "timing": "best-window", "follow_up": True}
+USUAL_TIMES = ("morning", "evening", "weekend_morning", "weekend_evening")
+
+_LONGEST_NAME, _LONGEST_TEXT, _MOST_TEXTS = 40, 500, 1000
+_CLOCK = re.compile(r"(\d{1,2})(?:[:.h]?([0-5]\d)(?::[0-5]\d)?)?\s*(?:([ap])\.?m\.?)?")
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def check_setting(name: str, value: Any) -> Any:
+    """A setting in its standard spelling, or a `ConfigError`."""
+    return _CHECKS[name](name, value)
+
+
+def _zone_name(_: str, value: Any) -> str:
+    name = str(value).strip().replace(" ", "_")
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        for known in available_timezones():
+            if known.lower() == name.lower():
+                return known
+    raise ConfigError(f"timezone {value!r} is unknown; use a name such as Europe/London")
+
+
+def _person_name(_: str, value: Any) -> str:
+    name = " ".join(unicodedata.normalize("NFC", str(value)).split())
+    if not 0 < len(name) <= _LONGEST_NAME or any(
+        unicodedata.category(c) in ("Cc", "Cs") for c in name
+    ):
+        raise ConfigError(f"a name must be 1 to {_LONGEST_NAME} characters of text, not {value!r}")
+    return name
+
+
+def _clock_time(name: str, value: Any) -> str:
+    # A number is refused because 7.5 could be 07:30 or 07:50.
+    match = isinstance(value, str | time) and _CLOCK.fullmatch(str(value).strip().lower())
+    if not match or int(match[1]) > (12 if match[3] else 24):
+        raise ConfigError(f'{name} {value!r} is not a time; write it as "HH:MM"')
+    hour = int(match[1]) % 12 + 12 * (match[3] == "p") if match[3] else int(match[1]) % 24
+    clock = time(hour, int(match[2] or 0))
+    if is_evening(locate_time(clock)[0]) != name.endswith("evening"):
+        span = "16:00 and 03:59" if name.endswith("evening") else "04:00 and 15:59"
+        raise ConfigError(f"{name} must be between {span} on the 24-hour clock, not {clock:%H:%M}")
+    return f"{clock:%H:%M}"
+
+
+def _number(name: str, value: Any, low: float, high: float) -> float:
+    try:
+        if low <= (number := float(str(value))) <= high:
+            return number
+    except ValueError:
+        pass
+    raise ConfigError(f"{name} must be a number from {low} to {high}, not {value!r}")
+
+
+def _whole(name: str, value: Any, low: int, high: int) -> int:
+    if (number := _number(name, value, low, high)) % 1:
+        raise ConfigError(f"{name} must be a whole number, not {value!r}")
+    return int(number)
+
+
+def _policy(name: str, value: Any) -> str:
+    return _choice(name, str(value).lower().replace("randomized", "randomised"), POLICIES)
+
+
+def _choice(name: str, value: Any, choices: Sequence[str]) -> str:
+    choice = str(value).strip().lower().replace("_", "-")
+    if choice not in choices:
+        raise ConfigError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return choice
+
+
+def _command(_: str, value: Any) -> tuple[str, ...]:
+    try:
+        words = shlex.split(value) if isinstance(value, str) else value
+    except ValueError as error:
+        raise ConfigError(f"notify_command cannot be split into words: {error}") from None
+    if not isinstance(words, list | tuple) or not all(isinstance(word, str) for word in words):
+        raise ConfigError('notify_command must be a list such as ["notify-send", "{message}"]')
+    for word in words:
+        # Text pasted into a longer word could end up inside a shell's script.
+        if re.search(r"\{(title|message|silent)\}", word) and not re.fullmatch(r"\{\w+\}", word):
+            raise ConfigError(
+                "notify_command: a placeholder must be a whole word, not part of one; "
+                "a script can read $EDGE_AGENT_MESSAGE instead"
+            )
+    return tuple(words)
+
+
+def _flag(name: str, value: Any) -> bool:
+    return _FLAGS[_choice(name, value, list(_FLAGS))]
+
+
+def _day(name: str, value: Any) -> date:
+    with suppress(ValueError):
+        if 2000 <= (day := date.fromisoformat(str(value).strip())).year < 2100:
+            return day
+    raise ConfigError(f"{name} {value!r} is not a date; write it like 2027-03-14")
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, str) or not 0 < len(value.strip()) <= _LONGEST_TEXT:
+        raise ConfigError(f"{name} takes text in quotes, of 1 to {_LONGEST_TEXT} characters")
+    if any(unicodedata.category(each) in ("Cc", "Cs") for each in value.replace("\n", "")):
+        raise ConfigError(f"{name} holds a control character; remove it")
+    return value.strip()
+
+
+def _texts(name: str, value: Any) -> tuple[str, ...]:
+    texts = value if isinstance(value, list | tuple) else [value]
+    if len(texts) > _MOST_TEXTS:
+        raise ConfigError(f"{name} is over the limit of {_MOST_TEXTS:,} texts")
+    return tuple(_text(name, text) for text in texts)
+
+
+def _token(name: str, value: Any) -> str:
+    if isinstance(value, list | tuple) or not re.fullmatch(r"[!-~]+", token := str(value).strip()):
+        raise ConfigError(f"{name} must be one word of ASCII; paste it again")
+    return token
+
+
+def _url(name: str, value: Any, like: str, path: str = ".*") -> str:
+    url, scheme = _token(name, value), like.partition("://")[0].removesuffix("s")
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        known = parts.scheme in (scheme, f"{scheme}s") and re.fullmatch(path, parts.path)
+        if known and parts.hostname and parts.hostname.encode("idna") and parts.port != 0:
+            return url
+    raise ConfigError(f"{name} must be a URL like {like}")
+
+
+def _upstream_url(name: str, value: Any) -> str:
+    from edge_agent.system.http import is_loopback  # urllib is slow to import
+
+    parts = urlsplit(url := _url(name, value, "https://study.example.org"))
+    if parts.scheme == "http" and not is_loopback(parts.hostname):
+        raise ConfigError(f"{name} must use https, since plain HTTP would expose health data")
+    return url
+
+
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "timezone": _zone_name,
+    **dict.fromkeys(USUAL_TIMES, _clock_time),
+    "forecaster": partial(_choice, choices=FORECASTERS),
+    "timing": partial(_choice, choices=TIMINGS),
+    "tolerance_h": partial(_number, low=0.25, high=12),
+    "alpha": partial(_number, low=-10, high=10),
+    "offset_h": partial(_number, low=-12, high=12),
+    "policy": _policy,
+    "daily_cap": partial(_whole, low=1, high=4),
+    "probability": partial(_number, low=0, high=1),
+    "reminder_budget": partial(_number, low=1, high=2),
+    "notify_command": _command,
+    "bundle": lambda _, value: str(value),
+    **dict.fromkeys(("name", "participant"), _person_name),
+    **dict.fromkeys(("title", "low_battery_message"), _text),
+    **dict.fromkeys(("messages", "morning_messages", "evening_messages", "apprise_urls"), _texts),
+    **dict.fromkeys(("pause_from", "pause_until"), _day),
+    **dict.fromkeys(("follow_up", "desktop", "termux", "notify_command_can_be_silent"), _flag),
+    **dict.fromkeys(("ntfy_token", "webhook_token", "upstream_token"), _token),
+    "ntfy_url": partial(_url, like="https://ntfy.sh/TOPIC", path=r".*/[-_A-Za-z0-9]{1,64}/?"),
+    "webhook_url": partial(_url, like="https://example.org/hook"),
+    "mqtt_url": partial(_url, like="mqtt://USER:PASSWORD@HOST:1883", path="/?"),
+    "upstream_url": _upstream_url,
+}

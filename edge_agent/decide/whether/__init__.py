@@ -1,0 +1,1 @@
+"""Whether to send a reminder that is due."""

@@ -1,0 +1,1 @@
+"""Drivers of an `Agent`, other than the daemon."""

@@ -1,0 +1,74 @@
+"""Runs the real agent over recorded times, as if its reminders had been delivered."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edge_agent.agent import Agent
+from edge_agent.config import Config
+from edge_agent.decide.backtest import Reminders
+from edge_agent.decide.decision import Result
+from edge_agent.errors import ConfigError
+from edge_agent.forecast.runtime import no_runtime, onnx_runtime
+from edge_agent.routine.by_window import History
+from edge_agent.routine.coverage import percent_of, scored_windows
+from edge_agent.routine.windows import WEEK, instant, locate, wall_time
+
+
+class Replay(NamedTuple):
+    """One person's windows, in order."""
+
+    history: History
+    reminders: Reminders
+    config: Config
+
+    @property
+    def coverage(self) -> float:
+        """In percent. NaN for a person with too few scored windows."""
+        brushings, config = self.history.brushings, self.config
+        covered = self.reminders.cover(brushings, config.tolerance_h, sent_only=config.follow_up)
+        return float(percent_of(covered, scored_windows(brushings)))
+
+
+def replay(times: Sequence[datetime], **settings: Any) -> Replay:
+    """`times` are one person's, on the wall clock and in order. `settings` are `Config`'s."""
+    history = History.of(times)
+    first = history.first_window
+    # UTC stands in for the wall clock, which a recording gives without its zone.
+    now, stop = (instant(window, 0, UTC) for window in (first, first + len(history.brushings)))
+    to_come = deque(time.replace(tzinfo=UTC) for time in times)
+    config = Config("UTC", **_stated_times(history, known=0), **settings)
+    # Nothing reads the network's forecast here, unless it times the reminders.
+    runtime = onnx_runtime if config.forecaster == "nn" else no_runtime
+    with Agent(config, seed=0, runtime=runtime) as agent:
+        if (models := agent.models()).forecaster != config.forecaster:
+            raise ConfigError(f"the network cannot run ({models.network_problem}); use blr or tree")
+        agent.listened(now, stop)
+        while now < stop:
+            while to_come and to_come[0] <= now:
+                agent.add_brushing(to_come.popleft())
+            known, hour = locate(now)
+            if hour == 0 and known - first <= WEEK:
+                stated = replace(config, **_stated_times(history, known - first))
+                if stated != agent.config:
+                    agent.configure(stated)
+            agent.tick(now)
+            now = agent.next_wake(now)
+        decisions = agent.decisions()
+    planned = np.array([(each.hour, each.follow_up_hour) for each in decisions], float)
+    results = np.array([(each.result, each.follow_up_result) for each in decisions])
+    return Replay(
+        history, Reminders(planned, np.where(results == Result.SENT, planned, np.nan)), config
+    )
+
+
+def _stated_times(history: History, known: int) -> dict[str, Any]:
+    morning, evening = history.usual_hours(known)
+    return {
+        "morning": f"{wall_time(0, morning):%H:%M}",
+        "evening": f"{wall_time(1, evening):%H:%M}",
+    }

@@ -1,0 +1,101 @@
+"""Connects to enrolled handles when that is courteous, and passes on what they hold."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from edge_agent.brush.brands.base import Brand
+from edge_agent.brush.connect_policy import Courtesy
+from edge_agent.brush.history import Cursor, Download
+from edge_agent.clock.trust import Trust
+from edge_agent.errors import BondError, BrushInUseError, RadioError
+from edge_agent.service.household import Household
+
+if TYPE_CHECKING:
+    from edge_agent.brush.radio import Radio
+
+log = logging.getLogger(__name__)
+_LONGEST_VISIT_S = 900
+_BOND_ADVICE = "the bond is missing or stale; run `edge-agent pair --brand {}` again"
+
+
+class _Visit:
+    def __init__(self, household: Household, address: str, payload: bytes) -> None:
+        self._household, self._address, self.payload = household, address, payload
+        self.fruitful = False
+
+    def hear(self, payload: bytes) -> None:
+        self.fruitful = True
+        self._household.hear(self._address, payload)
+
+    @contextmanager
+    def download(self, clock: int | None) -> Iterator[Download]:
+        uptime_s = self._household.clock.uptime_s()
+        enrolled = self._household.brushes.get(self._address)
+        download = Download(clock, before := enrolled[1].cursor if enrolled else Cursor())
+        try:
+            yield download
+        finally:
+            new = self._household.downloaded(self._address, download, uptime_s)
+            self.fruitful |= bool(new) or download.cursor.depth > before.depth
+
+
+class Visitor:
+    def __init__(self, household: Household, radio: "Radio") -> None:
+        self._household, self._radio = household, radio
+        self._courtesies: defaultdict[str, Courtesy] = defaultdict(Courtesy)
+        self._latest: dict[str, tuple[Any, bytes]] = {}
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self.visiting: set[str] = set()
+
+    def hear(self, address: str, brand: Brand, device: Any, payload: bytes) -> None:
+        courtesy, self._latest[address] = self._courtesies[address], (device, payload)
+        courtesy.hear(brand.decode(payload), asyncio.get_running_loop().time())
+        if address not in self._tasks and courtesy.due() is not None:
+            self._tasks[address] = asyncio.create_task(self._attend(address, brand))
+
+    async def close(self) -> None:
+        tasks = list(self._tasks.values())
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _attend(self, address: str, brand: Brand) -> None:
+        courtesy, loop = self._courtesies[address], asyncio.get_running_loop()
+        try:
+            while (due := courtesy.due()) is not None and due > loop.time():
+                await asyncio.sleep(due - loop.time())
+            if due is not None and self._is_wanted(address, brand):
+                await self._visit(address, brand, courtesy)
+        finally:
+            del self._tasks[address]
+
+    def _is_wanted(self, address: str, brand: Brand) -> bool:
+        """A handle with no clock may give each record only once, so ours had better be right."""
+        if address not in self._household.brushes:
+            return False
+        stretch = self._household.brushes[address][0].stretch
+        return brand.has_clock or not (stretch and stretch.trust is Trust.WRONG)
+
+    async def _visit(self, address: str, brand: Brand, courtesy: Courtesy) -> None:
+        device, payload = self._latest[address]
+        visit, hopeless = _Visit(self._household, address, payload), False
+        self.visiting.add(address)
+        try:
+            with suppress(BrushInUseError, TimeoutError):
+                async with self._radio.connected(device) as link:
+                    async with asyncio.timeout(_LONGEST_VISIT_S):
+                        await brand.greet(link)
+                        await brand.visit(link, visit)
+        except RadioError as error:
+            hopeless = isinstance(error, BondError)
+            problem = _BOND_ADVICE.format(brand.name) if hopeless else str(error)
+            self._household.unreachable(address, problem)
+            await self._radio.release([address])
+        finally:
+            self.visiting.discard(address)
+            now = asyncio.get_running_loop().time()
+            courtesy.visited(now, fruitful=visit.fruitful, hopeless=hopeless)

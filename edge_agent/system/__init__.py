@@ -1,0 +1,1 @@
+"""Files, HTTP, D-Bus and threads."""

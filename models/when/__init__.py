@@ -1,0 +1,1 @@
+"""When to remind: the timing paper's experiments, and training."""

@@ -1,0 +1,112 @@
+"""Simulated brushers who respond to reminders, ignore them or tire of them."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edge_agent.arrays import Array
+from edge_agent.config import Config
+from edge_agent.decide.when.no_chasing import Seen
+from edge_agent.decide.when.planner import Planner
+from edge_agent.decide.when.timing import Timing
+from edge_agent.decide.whether.policy import ALWAYS, Policy, Randomised
+from edge_agent.decide.whether.receptivity import Receptivity, brushing_policy
+from edge_agent.forecast.bundle import default_bundle
+from edge_agent.forecast.uplift import Effects
+from edge_agent.routine.features import Past, Slot
+from models.common.cohort import Cohort
+from models.common.survival import Survival, fit_survival
+from models.common.synthetic import TRIAL_LIKE, synthetic_cohort
+from models.whether.prior import Lessons, pooled_prior
+
+KINDS = ("respond", "ignore", "habituate")
+_FITTED_DAYS = 70
+_WORN_PER_REMINDER = 0.05
+_RECOVERY_HALF_LIFE = 56  # windows
+_PRIOR_PEOPLE, _PRIOR_RUNS = 150, 4
+
+
+class Brushers(NamedTuple):
+    cohort: Cohort
+    survival: Survival
+    planner: Planner
+    kinds: Array  # runs by people
+    response: Array  # the chance of brushing soon after a reminder, before they tire of it
+
+    @classmethod
+    def drawn(cls, people: int, runs: int, seed: int) -> "Brushers":
+        """A third of each kind. Responses lie between the timing paper's moderate and strong."""
+        rng = np.random.default_rng(seed)
+        cohort = synthetic_cohort(TRIAL_LIKE, people, _FITTED_DAYS, rng)
+        kinds = np.array(KINDS)[np.add.outer(np.arange(runs), np.arange(people)) % len(KINDS)]
+        response = rng.uniform(0.5, 1, kinds.shape) * (kinds != "ignore")
+        bundle = default_bundle()
+        timing = Timing.configured(Config("UTC", "07:30", "22:00"), bundle.offsets)
+        planner = Planner(bundle.regression, timing)
+        return cls(cohort, fit_survival(cohort), planner, kinds, response)
+
+
+class Lives(NamedTuple):
+    """Runs by people by windows."""
+
+    brushed: Array
+    lessons: Lessons
+
+
+def live(brushers: Brushers, policy: Policy, days: int, seed: int) -> Lives:
+    """One seed gives every policy the same random numbers."""
+    cohort, survival, planner, kinds, response = brushers
+    rng, batch, steps = np.random.default_rng(seed), kinds.shape, []
+    memory, past, never = planner.start(batch), Past.empty(batch), np.zeros(batch, bool)
+    receptivity, worn = Receptivity.start(policy, batch), np.zeros(batch)
+    for step in range(2 * days):
+        window = cohort.windows[:, 0] + step
+        slot = Slot(window, cohort.usual[:, step % (2 * _FITTED_DAYS)], np.array(step // 2))
+        expectation = planner.expect(memory, slot)
+        planned = planner.plan(memory, expectation).hour
+        x = receptivity.features(memory.past, window)
+        chance = policy.probability(receptivity.belief, x, receptivity.sent_today(window))
+        reminder = np.where(rng.random(batch) < chance, planned, np.nan)
+        tolerance_h, target = planner.timing.tolerance_h, response * (1 - worn)
+        hour = survival.sample(step % 2, past.features(slot), [reminder], tolerance_h, target, rng)
+        missed, due = np.isnan(hour), ~(hour <= planned)
+        sent, brushed = due & ~np.isnan(reminder), np.where(due, ~missed, np.nan)
+
+        seen = Seen(hour, missed, np.where(sent, reminder, np.nan), never, never)
+        memory, past = planner.learn(memory, expectation, seen), past.after(hour, missed, never)
+        receptivity = receptivity.after(policy, x, sent, brushed)
+        worn += (1 - worn) * _WORN_PER_REMINDER * sent * (kinds == "habituate")
+        worn *= 0.5 ** (1 / _RECOVERY_HALF_LIFE)
+        steps.append((~missed, x, sent, brushed))
+    outcomes, *lessons = (np.stack(part, 2) for part in zip(*steps, strict=True))
+    return Lives(outcomes, Lessons(*lessons))
+
+
+def simulated_prior() -> Effects:
+    """From a simulated ten-week trial that sends half of the reminders."""
+    brushers = Brushers.drawn(_PRIOR_PEOPLE, _PRIOR_RUNS, seed=2**40)
+    lessons = live(brushers, Randomised(0.5), _FITTED_DAYS, seed=2**40 + 1).lessons
+    return pooled_prior(Lessons(*map(np.concatenate, lessons)))
+
+
+def comparison(
+    brushers: Brushers, prior: Effects, days: int, seed: int
+) -> Iterator[dict[str, Any]]:
+    """A row for each policy and kind of person. Extra brushings are beyond those with none sent."""
+    alone, always, learned = (
+        live(brushers, policy, days, seed)
+        for policy in (Randomised(0), ALWAYS, brushing_policy(prior, Config.daily_cap))
+    )
+    as_few = Randomised(learned.lessons.sent.sum() / always.lessons.sent.sum())
+    randomised = live(brushers, as_few, days, seed)
+    for name, lives in {"always": always, "learned": learned, "randomised": randomised}.items():
+        for kind in ("all", *KINDS):
+            who = (brushers.kinds == kind) | (kind == "all")
+            sent, brushed = lives.lessons.sent[who], lives.brushed[who]
+            yield {
+                "policy": name,
+                "people": kind,
+                "reminders_per_day": 2 * sent.mean(),
+                "extra_brushings_per_day": 2 * (brushed.mean() - alone.brushed[who].mean()),
+            }
