@@ -13,7 +13,7 @@ from edge_agent.forecast.bundle import (
     Bundle,
     parse_bundle,
 )
-from edge_agent.forecast.checksum import CARD, sealed_text
+from edge_agent.forecast.checksum import CARD, with_checksum
 from export.card import model_card
 from export.encoder import check_parity, to_onnx
 from models.common.cohort import Cohort
@@ -28,7 +28,7 @@ _DEFAULT_PEOPLE, _DEFAULT_DAYS = 500, 70
 def write_bundle(fit: Fit, folder: Path) -> tuple[Bundle, float]:
     """Also returns the largest difference between the exported network and torch's, in hours."""
     encoder = to_onnx(fit.encoder)
-    manifest = sealed_text({"format": FORMAT, **fit.numbers}, encoder)
+    manifest = with_checksum({"format": FORMAT, **fit.numbers}, encoder)
     try:
         bundle = parse_bundle(json.loads(manifest), encoder)
     except ValueError as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edge_agent.errors import StoreError
 from edge_agent.store.database import Connection
-from edge_agent.store.store import Log
+from edge_agent.store.store import Store
 from edge_agent.system.text import replacing
 
 KEPT = 5
@@ -65,7 +65,7 @@ class Backups:
                 connection.check()
                 with connection.transaction():
                     # The copy cannot know of this window's reminder, and none may be doubled.
-                    Log(connection.db).decisions.assume_reminded(now)
+                    Store(connection.db).decisions.assume_reminded(now)
             self._set_aside()
 
     def _set_aside(self) -> None:

@@ -15,24 +15,24 @@ from edge_agent.arrays import Array, pack, unpack
 from edge_agent.config import Config
 from edge_agent.config.checks import USUAL_TIMES
 from edge_agent.decide.decision import Decision
-from edge_agent.decide.make import conclude
-from edge_agent.decide.when.no_chasing import Seen
-from edge_agent.decide.when.planner import MASS_DIGITS, Expectation, Memory, Planner
+from edge_agent.decide.make import make_decision
+from edge_agent.decide.when.no_chasing import WindowFacts
+from edge_agent.decide.when.planner import MASS_DIGITS, AdjustedForecast, Planner, PlannerState
 from edge_agent.decide.when.timing import Timing
 from edge_agent.decide.whether.policy import Learned, Policy, Randomised
 from edge_agent.decide.whether.receptivity import Receptivity, brushing_policy
 from edge_agent.forecast.base import Forecast
 from edge_agent.forecast.bundle import Bundle
-from edge_agent.forecast.choose import assemble
+from edge_agent.forecast.fallback import assemble
 from edge_agent.forecast.runtime import Runtime
 from edge_agent.forecast.uplift import gain_of
 from edge_agent.routine.features import FEATURES, SITUATION, Slot
 from edge_agent.routine.windows import WEEK, Outcome, instant
 from edge_agent.store.context import MOST_CONTEXTS
-from edge_agent.store.store import Log
+from edge_agent.store.store import Store
 from edge_agent.store.windows import Checkpoint, WindowRow
 
-METHOD = 3  # raise it whenever the same log would give other `Knowledge`
+METHOD = 3  # raise it whenever the same log would give other `LearnerState`
 
 
 class Models(NamedTuple):
@@ -42,57 +42,63 @@ class Models(NamedTuple):
     network_problem: str | None  # why the network is not running, if it is not
 
 
-class Knowledge(NamedTuple):
-    memory: Memory
+class LearnerState(NamedTuple):
+    memory: PlannerState
     receptivity: Receptivity
 
 
 class Learner:
     def __init__(
-        self, log: Log, config: Config, bundle: Bundle, runtime: Runtime, seed: str
+        self, store: Store, config: Config, bundle: Bundle, runtime: Runtime, seed: str
     ) -> None:
-        self._windows, self._context = log.windows, log.context
+        self._windows, self._context = store.windows, store.context
         self._config, self._bundle, self._seed = config, bundle, seed
         self._policy: Policy = Randomised(config.fixed_probability)
         if config.policy == "learned":
             self._policy = brushing_policy(bundle.receptivity, config.daily_cap, MOST_CONTEXTS)
-        self._panel, self._network_absence = assemble(bundle, config.forecaster, runtime)
-        self._planner = Planner(self._panel, Timing.configured(config, bundle.offsets))
-        own = getattr(self._panel.forecasters[self._panel.chosen], "version", bundle.version)
-        self._version = f"{self._panel.chosen}/{own}/{METHOD}"
+        self._forecasters, self._network_absence = assemble(bundle, config.forecaster, runtime)
+        self._planner = Planner(self._forecasters, Timing.configured(config, bundle.offsets))
+        own = getattr(
+            self._forecasters.forecasters[self._forecasters.chosen], "version", bundle.version
+        )
+        self._version = f"{self._forecasters.chosen}/{own}/{METHOD}"
         usual_times = [getattr(config, name) for name in USUAL_TIMES]
-        names = list(self._panel.forecasters)
+        names = list(self._forecasters.forecasters)
         timing, learns = self._planner.timing, config.policy == "learned"
         self._settings = repr((self._version, bundle.version, names, timing, usual_times, learns))
         self._cached: Checkpoint | None = None
         self._learned_since_save = 0
 
     def models(self) -> Models:
-        absence = self._network_absence or self._panel.faults.get("nn")
-        return Models(self._panel.chosen, self._bundle.version, self._bundle.trained_on, absence)
+        absence = self._network_absence or self._forecasters.faults.get("nn")
+        return Models(
+            self._forecasters.chosen, self._bundle.version, self._bundle.trained_on, absence
+        )
 
-    def decide(self, window: int, now: datetime, known: Knowledge, salt: str) -> Decision:
+    def decide(self, window: int, now: datetime, known: LearnerState, salt: str) -> Decision:
         slot = self._slot(window, self._windows.first())
         expectation = self._planner.expect(known.memory, slot)
         inputs = self._inputs(known.memory, expectation) | {"salt": salt}
         if isinstance(policy := self._policy, Learned):
-            inputs["manner"] = policy.manner._asdict()
+            inputs["manner"] = policy.send_rule._asdict()
             inputs["sent_today"] = int(known.receptivity.sent_today(slot.window))
             inputs["weighing"] = self._weighing(known, window, now)
         else:
             inputs["probability"] = self._config.fixed_probability
-        return conclude(window, now, inputs, self._seed, self._version)
+        return make_decision(window, now, inputs, self._seed, self._version)
 
-    def weigh(self, decision: Decision, now: datetime) -> Decision:
+    def reprice(self, decision: Decision, now: datetime) -> Decision:
         """The learned policy sets its probability when the reminder is due, by the context then."""
         window = decision.window
         if decision.result or "weighing" not in decision.inputs or self._config.policy != "learned":
             return decision
-        weighing = self._weighing(self.knowledge_before(window), window, now)
+        weighing = self._weighing(self.state_before(window), window, now)
         inputs = decision.inputs | {"weighing": weighing}
-        return conclude(window, decision.decided_at, inputs, self._seed, decision.model_version)
+        return make_decision(
+            window, decision.decided_at, inputs, self._seed, decision.model_version
+        )
 
-    def knowledge_before(self, window: int) -> Knowledge:
+    def state_before(self, window: int) -> LearnerState:
         start = self._cached
         if start is None or not self._serves(start, window):
             start = self._stored(window)
@@ -100,7 +106,7 @@ class Learner:
         settled, revision = max(start.next_window, window - 1), self._windows.revision()
         known = self.learn_log(start.memory, start.next_window, settled)
         # A forecaster that failed has missed lessons, which the next start makes up.
-        if self._learned_since_save >= WEEK and not self._panel.faults:
+        if self._learned_since_save >= WEEK and not self._forecasters.faults:
             checkpoint = Checkpoint(self._settings, revision, settled, pack(known))
             self._windows.save_checkpoint(checkpoint)
             self._learned_since_save = 0
@@ -108,25 +114,25 @@ class Learner:
         self._cached = Checkpoint(self._settings, revision, window, known)
         return known
 
-    def learn_log(self, known: Knowledge, first: int, stop: int) -> Knowledge:
+    def learn_log(self, known: LearnerState, first: int, stop: int) -> LearnerState:
         if first == stop:
             return known
         rows = list(_with_gaps(self._windows.rows(first, stop), first, stop))
         self._learned_since_save += len(rows)
         return self.learn(known, rows)
 
-    def learn(self, known: Knowledge, rows: list[WindowRow]) -> Knowledge:
+    def learn(self, known: LearnerState, rows: list[WindowRow]) -> LearnerState:
         (memory, receptivity), enrolled = known, self._windows.first()
         learns = isinstance(self._policy, Learned)
         contexts = self._context.logged(rows[0].window, rows[-1].window + 1) if learns else {}
         for row in rows:
             if learns:
                 features = self._situation(
-                    Knowledge(memory, receptivity), row.window, contexts.get(row.window, {})
+                    LearnerState(memory, receptivity), row.window, contexts.get(row.window, {})
                 )
                 brushed = np.array(np.nan if row.treated is None else row.first_hour is not None)
                 receptivity = receptivity.after(self._policy, features, np.array(row.sent), brushed)
-            seen = Seen(
+            seen = WindowFacts(
                 np.array(row.first_hour, float),
                 np.array(row.outcome is Outcome.MISSED),
                 np.array(row.reminder_hour, float),
@@ -136,7 +142,7 @@ class Learner:
             )
             expectation = self._planner.expect(memory, self._slot(row.window, enrolled))
             memory = self._planner.learn(memory, expectation, seen)
-        return Knowledge(memory, receptivity)
+        return LearnerState(memory, receptivity)
 
     def forget_cache(self) -> None:
         """For a transaction that was rolled back: the cache may have seen what it wrote."""
@@ -150,19 +156,19 @@ class Learner:
         )
 
     def _stored(self, window: int) -> Checkpoint:
-        blank = Knowledge(self._planner.start(), Receptivity.start(self._policy))
+        blank = LearnerState(self._planner.start(), Receptivity.start(self._policy))
         stored = self._windows.checkpoint()
         if stored and self._serves(stored, window):
             with suppress(ValueError):
                 return stored._replace(memory=unpack(stored.memory, blank))
         return Checkpoint(self._settings, 0, min(self._windows.first(), window), blank)
 
-    def _situation(self, known: Knowledge, window: int, context: dict[str, float]) -> Array:
+    def _situation(self, known: LearnerState, window: int, context: dict[str, float]) -> Array:
         given = [context.get(name, 0) for name in self._context.names()] if context else []
-        own = known.receptivity.features(known.memory.past, np.array(window))
+        own = known.receptivity.features(known.memory.weeks, np.array(window))
         return np.concatenate([own, given, np.zeros(MOST_CONTEXTS - len(given))])
 
-    def _weighing(self, known: Knowledge, window: int, now: datetime) -> dict[str, Any]:
+    def _weighing(self, known: LearnerState, window: int, now: datetime) -> dict[str, Any]:
         context = self._context.at(max(now, instant(window, 0, self._config.zone)).timestamp())
         features = self._situation(known, window, context)
         mean, sd = gain_of(known.receptivity.belief, features)
@@ -173,31 +179,31 @@ class Learner:
         day = max(window // 2 - enrolled // 2, 0)
         return Slot(np.array(window), np.array(self._config.usual_hour(window)), np.array(day))
 
-    def _inputs(self, memory: Memory, expectation: Expectation) -> dict[str, Any]:
-        grounds, forecasts = self._planner.grounds(memory, expectation), {}
-        for name in self._panel.forecasters:
-            forecast: Forecast | Expectation = expectation
-            if name != self._panel.chosen:
-                forecast = self._panel.predict_with(name, memory.model, expectation.features)
+    def _inputs(self, memory: PlannerState, expectation: AdjustedForecast) -> dict[str, Any]:
+        grounds, forecasts = self._planner.plan_inputs(memory, expectation), {}
+        for name in self._forecasters.forecasters:
+            forecast: Forecast | AdjustedForecast = expectation
+            if name != self._forecasters.chosen:
+                forecast = self._forecasters.predict_with(name, memory.model, expectation.features)
             forecasts[name] = {"mean": _number(forecast.mean), "sd": _number(forecast.sd)}
         placing = {}
         if grounds.mass is not None:
             placing["mass"] = (grounds.mass * 10**MASS_DIGITS).round().astype(int).tolist()
-        if grounds.offer:
+        if grounds.terms:
             placing["offer"] = {
-                name: float(value) for name, value in grounds.offer._asdict().items()
+                name: float(value) for name, value in grounds.terms._asdict().items()
             }
         return {
             "features": dict(zip(FEATURES, expectation.features.tolist(), strict=True)),
-            "has_history": not np.isnan(memory.past.coming.recent),
+            "has_history": not np.isnan(memory.weeks.coming.recent),
             "timing": self._config.timing,
             "tolerance_h": self._config.tolerance_h,
             "forecasts": forecasts,
-            **forecasts[self._panel.chosen],
+            **forecasts[self._forecasters.chosen],
             "shift": float(expectation.shift),
             "lead": _number(grounds.lead),
             "alpha": _number(grounds.lead / expectation.sd),
-            "anchor": _number(grounds.anchor),
+            "anchor": _number(grounds.unreminded_hour),
             "withholds": bool(grounds.withholds),
             **placing,
         }

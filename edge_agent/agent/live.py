@@ -6,23 +6,23 @@ from edge_agent.brush.brands import BRANDS
 from edge_agent.brush.brands.base import Brand
 from edge_agent.brush.tracker import Follower
 from edge_agent.routine.brushing import Brushing
-from edge_agent.store.store import Log
+from edge_agent.store.store import Store
 
 
-class Hearing:
+class LiveBrushings:
     def __init__(self, save: Callable[[list[Brushing]], None]) -> None:
         self._save = save
         self._followers: dict[str, tuple[Brand, Follower]] = {}
         self._unsaved: list[Brushing] = []
 
-    def load(self, log: Log, *, afresh: bool = False) -> None:
+    def load(self, store: Store, *, afresh: bool = False) -> None:
         """Catch up with enrolments. A new follower carries on from its brush's last report."""
         known, self._followers = {} if afresh else self._followers, {}
-        for brush in log.brushes.all():
+        for brush in store.brushes.all():
             address, brand = brush.address, BRANDS[brush.brand]
             self._followers[address] = known.get(address) or (
                 brand,
-                brand.follower(address, log.brushings.last_heard(address)),
+                brand.follower(address, store.brushings.last_heard(address)),
             )
 
     def follows(self, address: str) -> bool:
@@ -30,8 +30,8 @@ class Hearing:
 
     def hear(self, address: str, payload: bytes, at: float) -> Brushing | None:
         brand, follower = self._followers[address]
-        reading = brand.decode(payload)
-        if not (brushings := reading and follower.feed(reading, at)):
+        live = brand.decode(payload)
+        if not (brushings := live and follower.feed(live, at)):
             return None
         self._keep(brushings)
         return brushings[-1]

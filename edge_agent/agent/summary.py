@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from edge_agent.decide.decision import Decision, Result
 from edge_agent.routine.brushing import Brushing
 from edge_agent.routine.windows import Outcome
-from edge_agent.store.store import Log
+from edge_agent.store.store import Store
 
 FORMAT = 1
 MOST_BRUSHINGS = 50
@@ -14,16 +14,16 @@ Summary: TypeAlias = dict[str, Any]  # docs/trial.md describes it; a field with 
 _DRAWN = (Result.SENT, Result.FAILED)
 
 
-def summarise(log: Log, window: int, zone: tzinfo) -> Summary:
-    row = next(iter(log.windows.rows(window, window + 1)), None)
-    decision = log.decisions.of(window)
+def summarise(store: Store, window: int, zone: tzinfo) -> Summary:
+    row = next(iter(store.windows.rows(window, window + 1)), None)
+    decision = store.decisions.of(window)
     return _given(
         window=window,
         outcome=row.outcome if row else Outcome.UNOBSERVED,
-        watched=log.windows.watch(window, zone),
-        brushings=list(map(_brushing, log.brushings.in_window(window)[:MOST_BRUSHINGS])) or None,
+        watched=store.windows.watch(window, zone),
+        brushings=list(map(_brushing, store.brushings.in_window(window)[:MOST_BRUSHINGS])) or None,
         app_opened=(row and row.app_opened) or None,
-        decision=decision and _decision(decision, log),
+        decision=decision and _decision(decision, store),
     )
 
 
@@ -41,7 +41,7 @@ def _brushing(brushing: Brushing) -> dict[str, Any]:
     )
 
 
-def _decision(decision: Decision, log: Log) -> dict[str, Any]:
+def _decision(decision: Decision, store: Store) -> dict[str, Any]:
     inputs = decision.inputs
     return _given(
         usual_h=_hours(inputs["features"]["usual"]),
@@ -57,7 +57,7 @@ def _decision(decision: Decision, log: Log) -> dict[str, Any]:
         follow_up_h=_hours(decision.follow_up_hour),
         follow_up_result=decision.follow_up_result,
         model=decision.model_version,
-        deliveries={it.channel: it.status for it in log.deliveries.of(decision.window)} or None,
+        deliveries={it.notifier: it.status for it in store.deliveries.of(decision.window)} or None,
     )
 
 

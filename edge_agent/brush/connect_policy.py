@@ -1,8 +1,8 @@
-"""When to connect to a handle. A link silences it and locks its app out, so: seldom, and idle."""
+"""When to connect to a brush. A link silences it and locks its app out, so: seldom, and idle."""
 
 import math
 
-from edge_agent.brush.tracker import Reading
+from edge_agent.brush.tracker import LiveState
 
 _AFTER_WAKING_S = 10  # it may have been picked up to be used
 _AFTER_BRUSHING_S = 30  # until then it may be a pause, and the record is not stored
@@ -13,7 +13,7 @@ _SLEEP_S = 1800
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 30, 7200
 
 
-class Courtesy:
+class ConnectPolicy:
     """Times are seconds on any steady clock."""
 
     def __init__(self) -> None:
@@ -23,27 +23,27 @@ class Courtesy:
         self._wait_s: float = 0
         self._next_wait_s: float = _FIRST_WAIT_S
 
-    def hear(self, reading: Reading | None, at: float) -> None:
-        """With no reading, the handle does not say what it is doing, and there is no waiting."""
+    def hear(self, live: LiveState | None, at: float) -> None:
+        """With no live state, the brush does not say what it is doing, and there is no waiting."""
         absent_s, self._heard_at = at - max(self._heard_at, self._visited_at), at
         if absent_s >= _ABSENCE_S:
             self._wait_s, self._rests_from = min(self._wait_s, _AFTER_ABSENCE_S), math.inf
         if absent_s >= _SLEEP_S:
             self._next_wait_s = _FIRST_WAIT_S
-        if reading is None:
+        if live is None:
             self._rests_from = at
             return
-        if reading.running or reading.timer_s not in (0, self._timer_s):
+        if live.running or live.timer_s not in (0, self._timer_s):
             self._moved_at, self._rests_from = at, math.inf
             self._wait_s, self._next_wait_s = min(self._wait_s, _FIRST_WAIT_S), _FIRST_WAIT_S
-        self._timer_s = reading.timer_s
-        if not reading.stopped:
+        self._timer_s = live.timer_s
+        if not live.stopped:
             self._rests_from = math.inf
         elif self._rests_from == math.inf:
             self._rests_from = max(at + _AFTER_WAKING_S, self._moved_at + _AFTER_BRUSHING_S)
 
     def due(self) -> float | None:
-        """When to connect. None if that must wait until the handle is heard again."""
+        """When to connect. None if that must wait until the brush is heard again."""
         due = max(self._rests_from, self._visited_at + self._wait_s)
         return due if self._visited_at < self._heard_at >= due - _STILL_THERE_S else None
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from edge_agent.brush.history import Download, Record
 from edge_agent.routine.brushing import EARLIEST, Brushing
-from edge_agent.routine.merge import NEAR_S, Report
+from edge_agent.routine.merge import NEAR_S, Observation
 
 _DRIFT = 0.0005  # 43 s a day; ten times a poor crystal
 _OLDEST_S = 2 * 365 * 86400
@@ -15,7 +15,7 @@ _AHEAD_S = 300
 _CLOSE_ENOUGH_S = 900
 
 
-class Anchor(NamedTuple):
+class ClockPair(NamedTuple):
     """The two clocks at one moment."""
 
     at: float
@@ -25,7 +25,7 @@ class Anchor(NamedTuple):
         assert self.clock is not None
         return self.at + stamp - self.clock
 
-    def disagreement_s(self, later: "Anchor") -> float:
+    def disagreement_s(self, later: "ClockPair") -> float:
         """How much more time passed for the brush than for us. Zero if drift explains it."""
         if self.clock is None or later.clock is None:
             return 0
@@ -34,10 +34,10 @@ class Anchor(NamedTuple):
 
 
 def date_records(
-    brush: str, download: Download, at: float, before: Anchor | None, zone: tzinfo
-) -> Iterator[Report]:
+    brush: str, download: Download, at: float, before: ClockPair | None, zone: tzinfo
+) -> Iterator[Observation]:
     """`at` is when the brush's clock was read. `before` is from the last whole download."""
-    now = Anchor(at, download.clock)
+    now = ClockPair(at, download.clock)
     changed = before is not None and (now.clock is None or before.disagreement_s(now) != 0)
     steady = before is not None and not changed
     first = min(before.at, at) - _STORED_LATE_S if before and changed else at - _OLDEST_S
@@ -61,9 +61,15 @@ def date_records(
                 start - (spacing_s if 0 < spacing_s < 86400 else record.duration_s), earliest
             )
         uncertain = not dates or max(dates) - min(dates) > _CLOSE_ENOUGH_S
-        report = Report(brushing_of(record, start, brush, uncertain), earliest, max(last, start))
-        # A clock that has changed once may have changed twice, so a live report may be anywhere.
-        yield report.spanning(first, at) if changed and now.clock and not uncertain else report
+        observation = Observation(
+            brushing_of(record, start, brush, uncertain), earliest, max(last, start)
+        )
+        # A clock that changed once may have changed twice, so its live brushing may be anywhere.
+        yield (
+            observation.spanning(first, at)
+            if changed and now.clock and not uncertain
+            else observation
+        )
         newer = record
 
 
@@ -86,7 +92,7 @@ def brushing_of(
     )
 
 
-def _date(record: Record, now: Anchor, zone: tzinfo) -> float:
+def _date(record: Record, now: ClockPair, zone: tzinfo) -> float:
     if now.clock is None:
         return datetime.fromtimestamp(record.stamp, UTC).replace(tzinfo=zone).timestamp()
     return now.date(record.stamp)

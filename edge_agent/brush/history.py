@@ -1,4 +1,4 @@
-"""Reading a handle's stored brushings, newest first, over a link that may drop at any moment."""
+"""Reading a brush's stored brushings, newest first, over a link that may drop at any moment."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field

@@ -18,7 +18,7 @@ class Found(NamedTuple):
 
 
 class Pairing:
-    """A handle that broadcasts shows itself by being switched on.
+    """A brush that broadcasts shows itself by being switched on.
 
     One that does not could be a neighbour's, so its brand must be asked for and it must be close,
     or its address must be given.
@@ -49,9 +49,9 @@ class Pairing:
             if self._brand and advertisement.rssi >= _WITHIN_REACH_DBM:
                 self._certain.add(found)
             self._passed_over = found
-        elif reading := brand.decode(payload):
-            head_start_s = self._began - (at - reading.timer_s)
-            if not reading.running:
+        elif live := brand.decode(payload):
+            head_start_s = self._began - (at - live.timer_s)
+            if not live.running:
                 self._resting.add(address)
             elif address in self._resting or head_start_s <= _CLOCK_SLACK_S:
                 self._certain.add(found)

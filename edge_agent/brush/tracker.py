@@ -1,4 +1,4 @@
-"""Follows one handle's timer through lost, late and repeated frames, and reports brushings.
+"""Follows one brush's timer through lost, late and repeated frames, and reports brushings.
 
 The timer counts motor time, so a frame says when its count began: arrival time minus timer.
 A count that began before we last saw the timer move can only be the one we are following.
@@ -12,13 +12,13 @@ from edge_agent.routine.brushing import Brushing
 
 SHORTEST_S = 5  # less is a knock on the button
 SILENCE_S = 90  # a real brushing had a gap of 51 s
-PAUSE_S = 40  # a handle clears its timer about 30 s after stopping
+PAUSE_S = 40  # a brush clears its timer about 30 s after stopping
 _LAG_S = 5  # how far an ordinary frame runs behind the timer
 _LONGEST_HOLD_S = 600
 
 
-class Reading(NamedTuple):
-    """A handle's live state. It can be neither running nor stopped, as in a menu."""
+class LiveState(NamedTuple):
+    """A brush's live state. It can be neither running nor stopped, as in a menu."""
 
     running: bool
     stopped: bool
@@ -26,14 +26,14 @@ class Reading(NamedTuple):
     high_pressure: bool = False
     mode: str | None = None
     raw_mode: int | None = None
-    event: str | None = None  # from a handle with no timer: the same in each repeat of a frame
+    event: str | None = None  # from a brush with no timer: the same in each repeat of a frame
     score: int | None = None
 
 
 class Follower(Protocol):
-    """Turns one handle's readings into brushings. Times are Unix seconds."""
+    """Turns one brush's readings into brushings. Times are Unix seconds."""
 
-    def feed(self, reading: Reading, at: float) -> list[Brushing]: ...
+    def feed(self, live: LiveState, at: float) -> list[Brushing]: ...
 
     def flush(self, now: float) -> list[Brushing]: ...
 
@@ -68,19 +68,19 @@ class _Count:
             return recent or timer_s >= SHORTEST_S
         return timer_s > self.timer_s and (recent or not self.could_be_over(timer_s, at))
 
-    def take(self, reading: Reading, at: float) -> None:
-        advance = reading.timer_s - self.timer_s
+    def take(self, live: LiveState, at: float) -> None:
+        advance = live.timer_s - self.timer_s
         if advance:
-            self.timer_s, self.moved_at, self.stopped = reading.timer_s, at, False
+            self.timer_s, self.moved_at, self.stopped = live.timer_s, at, False
             self.observed_s += 1
         if at - self.moved_at < _LONGEST_HOLD_S:
             self.shown_at = at
-        self.stopped |= reading.stopped
-        if reading.stopped and self.modes:
+        self.stopped |= live.stopped
+        if live.stopped and self.modes:
             return  # the summary screen shows another mode
         if advance or not self.modes:
-            self.modes[reading.raw_mode, reading.mode] += max(advance, 1)
-        if reading.high_pressure and self.high_timer_s != self.timer_s:
+            self.modes[live.raw_mode, live.mode] += max(advance, 1)
+        if live.high_pressure and self.high_timer_s != self.timer_s:
             self.high_pressure_s += 1
             self.high_timer_s = self.timer_s
 
@@ -113,7 +113,7 @@ class _Count:
 class Tracker:
     """A brushing is reported as it begins, stops and is flushed: always with the same `start`.
 
-    Pass the handle's `last` stored brushing, so that a restart neither splits nor repeats it.
+    Pass the brush's `last` stored brushing, so that a restart neither splits nor repeats it.
     """
 
     def __init__(self, brush: str | None = None, last: Brushing | None = None) -> None:
@@ -124,12 +124,12 @@ class Tracker:
         self._resting: tuple[int, float] | None = None  # a timer that belonged to no count
         self._previous_total_s: int | None = None
 
-    def feed(self, reading: Reading, at: float) -> list[Brushing]:
+    def feed(self, live: LiveState, at: float) -> list[Brushing]:
         """Take a frame that arrived at Unix time `at`. Returns brushings that are worth saving."""
-        count = self._count_for(reading, at)
+        count = self._count_for(live, at)
         if count is None:
             return []
-        count.take(reading, at)
+        count.take(live, at)
         if count is self._rival:
             return self._settle_rival(at)
         begun = self._reported is None and count.timer_s >= SHORTEST_S
@@ -143,11 +143,11 @@ class Tracker:
         counts = filter(None, (self._count, self._rival))
         return any(not count.stopped and 0 <= now - count.moved_at < SILENCE_S for count in counts)
 
-    def _count_for(self, reading: Reading, at: float) -> _Count | None:
-        """The count that a frame belongs to. None for a late frame, or a handle at rest."""
-        timer_s, count, rival = reading.timer_s, self._count, self._rival
+    def _count_for(self, live: LiveState, at: float) -> _Count | None:
+        """The count that a frame belongs to. None for a late frame, or a brush at rest."""
+        timer_s, count, rival = live.timer_s, self._count, self._rival
         if count is None:
-            return self._open(reading, at)
+            return self._open(live, at)
         if timer_s == self._previous_total_s and count.pause_before(timer_s, at) < -_LAG_S:
             return None
         if count.goes_on_to(timer_s, at):
@@ -156,19 +156,19 @@ class Tracker:
             return count
         if rival and timer_s >= rival.timer_s and rival.pause_before(timer_s, at) <= SILENCE_S:
             return rival
-        return self._open(reading, at) if count.could_be_over(timer_s, at) else None
+        return self._open(live, at) if count.could_be_over(timer_s, at) else None
 
-    def _open(self, reading: Reading, at: float) -> _Count | None:
+    def _open(self, live: LiveState, at: float) -> _Count | None:
         """A count opens on a running motor, or on a timer that has moved at a believable pace."""
         moved = False
         if self._resting:
-            advance, waited = reading.timer_s - self._resting[0], at - self._resting[1]
+            advance, waited = live.timer_s - self._resting[0], at - self._resting[1]
             moved = advance > 0 and -_LAG_S <= waited - advance <= SILENCE_S
-        if not (reading.running or moved):
-            self._resting = reading.timer_s, at
+        if not (live.running or moved):
+            self._resting = live.timer_s, at
             return None
         self._resting = None
-        self._rival = _Count(at - reading.timer_s, reading.timer_s, at)
+        self._rival = _Count(at - live.timer_s, live.timer_s, at)
         return self._rival
 
     def _settle_rival(self, now: float) -> list[Brushing]:

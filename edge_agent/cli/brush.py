@@ -19,7 +19,7 @@ from edge_agent.cli.common import (
     open_agent,
     pass_person,
 )
-from edge_agent.config.home import Home
+from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import InputError
 
 _SECONDS = click.FloatRange(0, 86400, min_open=True)
@@ -41,7 +41,7 @@ _SECONDS = click.FloatRange(0, 86400, min_open=True)
 @click.pass_obj
 def pair(
     home: Home,
-    person: Home,
+    person: PersonFolder,
     timeout: float,
     brand: str | None,
     address: str | None,
@@ -53,7 +53,7 @@ def pair(
     import asyncio
 
     from edge_agent.brush.brands import brand_named
-    from edge_agent.service.owners import give_brush
+    from edge_agent.service.owners import pair_brush
     from edge_agent.service.pairing import find_brush
 
     with open_agent(person) as agent:
@@ -64,7 +64,7 @@ def pair(
         found = asyncio.run(
             find_brush(timeout, ask, brand_named(brand) if brand else None, address)
         )
-        since = give_brush(home, person, found, device_clock().read().now, earlier)
+        since = pair_brush(home, person, found, device_clock().read().now, earlier)
         click.echo(f"Paired {found.address} ({found.brand.title}). You can switch it off.")
         if since:
             local = since.astimezone(agent.config.zone)
@@ -78,7 +78,7 @@ def pair(
 @click.option("--out", type=FILE, help="A new file for the trace. Default: standard output.")
 @click.option("--seconds", type=_SECONDS, default=300, show_default=True, help="How long for.")
 @pass_person
-def capture(person: Home, out: Path | None, seconds: float) -> None:
+def capture(person: PersonFolder, out: Path | None, seconds: float) -> None:
     """Record an Oral-B brush's frames, without its address.
 
     It records the paired brushes or, with none paired, the one that you switch on.

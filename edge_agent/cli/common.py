@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import click
 
 from edge_agent.config.checks import check_setting
-from edge_agent.config.home import Home
+from edge_agent.config.home import PersonFolder
 from edge_agent.errors import NO_BLUETOOTH, EdgeAgentError, InputError
 from edge_agent.routine.brushing import Brushing, check_moment
 
@@ -120,10 +120,10 @@ def zone_named(timezone: str | None) -> ZoneInfo | None:
     return ZoneInfo(check_setting("timezone", timezone)) if timezone else None
 
 
-def open_agent(home: Home) -> "Agent":
+def open_agent(person: PersonFolder) -> "Agent":
     from edge_agent.agent import Agent
 
-    return Agent.open(home.folder)
+    return Agent.open(person.folder)
 
 
 def echo_json(value: object) -> None:

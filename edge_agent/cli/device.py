@@ -15,7 +15,7 @@ from edge_agent.cli.common import (
     pass_person,
     typed_time,
 )
-from edge_agent.config.home import Home
+from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import InputError
 
 
@@ -101,7 +101,7 @@ def clock(home: Home, time: str | None, date_order: str | None, as_json: bool) -
 
 @click.command()
 @pass_person
-def backup(person: Home) -> None:
+def backup(person: PersonFolder) -> None:
     """Copy the log to the backups folder now. The daemon does so by itself."""
     from edge_agent.agent.backups import Backups
 
@@ -114,7 +114,7 @@ def backup(person: Home) -> None:
 @click.option("--empty", is_flag=True, help="Start a new log instead.")
 @pass_person
 @click.pass_obj
-def restore(home: Home, person: Home, file: Path | None, empty: bool) -> None:
+def restore(home: Home, person: PersonFolder, file: Path | None, empty: bool) -> None:
     """Bring back the backup in FILE, or the newest that is sound. Stop the daemon first."""
     from edge_agent.agent.backups import Backups
     from edge_agent.service.lock import sole_daemon

@@ -16,7 +16,7 @@ from edge_agent.cli.common import (
     pass_person,
     typed_time,
 )
-from edge_agent.config.home import Home
+from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import ConfigError, DeliveryError, InputError, StoreError
 from edge_agent.routine.brushing import Brushing
 
@@ -26,7 +26,9 @@ from edge_agent.routine.brushing import Brushing
 @click.option("--duration", metavar="SECONDS", help="How long it was, or m:ss.")
 @date_order_option
 @pass_person
-def add(person: Home, time: tuple[str, ...], duration: str | None, date_order: str | None) -> None:
+def add(
+    person: PersonFolder, time: tuple[str, ...], duration: str | None, date_order: str | None
+) -> None:
     """Log a brushing that has just ended, or that began at TIME, such as 22:05."""
     from edge_agent.files.events import CLOCK_SLACK, check_past
     from edge_agent.files.timestamps import TIME_ALONE
@@ -55,7 +57,7 @@ def add(person: Home, time: tuple[str, ...], duration: str | None, date_order: s
 @date_order_option
 @pass_person
 def correct(
-    person: Home,
+    person: PersonFolder,
     time: tuple[str, ...],
     start: str | None,
     duration: str | None,
@@ -81,7 +83,7 @@ def correct(
 @click.argument("time", nargs=-1, required=True)
 @date_order_option
 @pass_person
-def delete(person: Home, time: tuple[str, ...], date_order: str | None) -> None:
+def delete(person: PersonFolder, time: tuple[str, ...], date_order: str | None) -> None:
     """Delete the brushing that `log` shows at TIME, such as 2025-03-14 22:05."""
     with open_agent(person) as agent:
         at = typed_time(" ".join(time), agent.config.zone, date_order)
@@ -105,7 +107,7 @@ def people(home: Home, as_json: bool) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @pass_person
 @click.pass_obj
-def erase(home: Home, person: Home, yes: bool) -> None:
+def erase(home: Home, person: PersonFolder, yes: bool) -> None:
     """Erase a person for good: their settings, log and backups."""
     from edge_agent.service.owners import disown
 
@@ -133,7 +135,7 @@ def _seconds(duration: str | None) -> float | None:
         raise InputError(f"the duration {duration!r} {error}") from None
 
 
-def _leave_home_assistant(person: Home) -> None:
+def _leave_home_assistant(person: PersonFolder) -> None:
     import asyncio
 
     from edge_agent.notify.base import attempt

@@ -37,31 +37,31 @@ _QUESTIONS = {
 @click.option("--name", help="What reminders call them. It renames a person who has one.")
 @person_option
 @click.pass_obj
-def init(device: Home, /, trial: bool | None, best: bool, **options: Any) -> None:
+def init(home: Home, /, trial: bool | None, best: bool, **options: Any) -> None:
     """Set a person up, or change their settings. The log is kept.
 
     `--person NAME` adds another person to the device.
     """
-    home = device.person(named_person(), may_be_new=True)
+    person = home.person(named_person(), may_be_new=True)
     changes: dict[str, Any] = dict(BEST) if best else {}
     changes |= {name: value for name, value in options.items() if value is not None}
     if trial is not None or "policy" in changes:
         changes = {"policy": None, "probability": TRIAL_PROBABILITY if trial else None} | changes
-    if named_person() and not home.config_path.exists():
+    if named_person() and not person.config_path.exists():
         changes.setdefault("name", named_person())
-    for other in device.everyone() if "name" in changes else ():
+    for other in home.everyone() if "name" in changes else ():
         same = other.name.casefold() == check_setting("name", changes["name"]).casefold()
-        if same and other.folder != home.folder:
+        if same and other.folder != person.folder:
             raise ConfigError(f"somebody here is called {other.name} already; choose another name")
-    known = home.settings() | changes
+    known = person.settings() | changes
     missing = [name for name in REQUIRED if name not in known]
     if missing and not sys.stdin.isatty():
         raise ConfigError(f"init needs {' and '.join(f'--{name}' for name in missing)}")
-    home.configure(changes | {name: _ask(name) for name in missing})
-    with open_agent(home) as agent:
-        click.echo(f"Saved {home.config_path}.")
+    person.configure(changes | {name: _ask(name) for name in missing})
+    with open_agent(person) as agent:
+        click.echo(f"Saved {person.config_path}.")
         if not agent.brushes() and find_spec("bleak"):
-            who = f" --person {shlex.quote(home.name)}" if named_person() else ""
+            who = f" --person {shlex.quote(person.name)}" if named_person() else ""
             click.echo(f"Next: `edge-agent pair{who}`, then `edge-agent run`.")
 
 

@@ -18,7 +18,7 @@ from edge_agent.cli.common import (
     open_agent,
     pass_person,
 )
-from edge_agent.config.home import Home
+from edge_agent.config.home import PersonFolder
 from edge_agent.routine.windows import part_of_day
 
 if TYPE_CHECKING:
@@ -30,12 +30,12 @@ _SHOWN_BY_DEFAULT = 20
 @click.command()
 @json_option
 @pass_person
-def status(person: Home, as_json: bool) -> None:
+def status(person: PersonFolder, as_json: bool) -> None:
     """Say when the next reminder is, and why."""
     with open_agent(person) as agent:
         reading = device_clock().read()
-        stretch, upcoming = agent.judge_clock(reading), agent.upcoming(reading.now)
-        held = stretch.holds_reminders(reading.uptime_s)
+        epoch, upcoming = agent.judge_clock(reading), agent.upcoming(reading.now)
+        held = epoch.holds_reminders(reading.uptime_s)
         models = agent.models()
         brushes = [_brush_record(brush, agent.config.zone) for brush in agent.brush_states()]
         last, listened = agent.brushings(last=1), agent.listened_until()
@@ -57,7 +57,7 @@ def status(person: Home, as_json: bool) -> None:
                 "listened_until": listened,
                 "brushes": [brush["address"] for brush in brushes],
                 "brush_states": brushes,
-                "clock": stretch.trust,
+                "clock": epoch.trust,
                 "reminders_held": held,
                 **models._asdict(),
             }
@@ -92,7 +92,7 @@ def status(person: Home, as_json: bool) -> None:
 @click.option("--last", type=click.IntRange(1, 10**9), help="How many; JSON has all by default.")
 @json_option
 @pass_person
-def log(person: Home, last: int | None, as_json: bool) -> None:
+def log(person: PersonFolder, last: int | None, as_json: bool) -> None:
     """List the brushings, oldest first."""
     with open_agent(person) as agent:
         brushings = agent.brushings(last or (None if as_json else _SHOWN_BY_DEFAULT))
@@ -111,7 +111,7 @@ def log(person: Home, last: int | None, as_json: bool) -> None:
 @click.option("--entity", help="Which brush, if a Home Assistant history holds several.")
 @json_option
 @pass_person
-def import_(person: Home, file: Path, as_json: bool, **options: str | None) -> None:
+def import_(person: PersonFolder, file: Path, as_json: bool, **options: str | None) -> None:
     """Add past brushings.
 
     FILE is a CSV of timestamp and optionally duration_s, a Home Assistant history, or an Apple

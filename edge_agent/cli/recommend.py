@@ -19,7 +19,7 @@ from edge_agent.cli.common import (
     timezone_option,
     zone_named,
 )
-from edge_agent.config.home import Home
+from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,20 +38,20 @@ if TYPE_CHECKING:
 @person_option
 @click.pass_obj
 def recommend(
-    device: Home, /, steps: Path | None, bundle: Path, accept: bool, as_json: bool, **options: Any
+    home: Home, /, steps: Path | None, bundle: Path, accept: bool, as_json: bool, **options: Any
 ) -> None:
     """Say which arm of a trial is likely to help, from STEPS or else from the brushing log."""
     from edge_agent.files.series import read_series
     from edge_agent.recommend.recommender import Recommender
 
     recommender = Recommender.load(bundle)
-    measure, trained_on = recommender.model.reading.measure, recommender.model.trained_on
+    measure, trained_on = recommender.model.day_format.measure, recommender.model.trained_on
     if steps:
         people = read_series(steps, measure, zone_named(options["timezone"]), options["date_order"])
     elif measure == "steps":
         raise InputError("this bundle was trained on steps; give a file of them")
     else:
-        with open_agent(person := device.person(named_person())) as agent:
+        with open_agent(person := home.person(named_person())) as agent:
             people = {person.name or "you": agent.day_series(device_clock().read().now)}
     if wanted := options["participant"]:
         if wanted not in people:
@@ -60,7 +60,7 @@ def recommend(
     if accept and len(people) > 1:
         raise InputError(f"{steps} holds {len(people)} people; pick one with --participant")
     advice = {name: recommender.recommend(it, options["threshold"]) for name, it in people.items()}
-    accepted = accept and _accept(device.person(named_person()), recommender, *advice.values())
+    accepted = accept and _accept(home.person(named_person()), recommender, *advice.values())
     if as_json:
         echo_json(
             [{"participant": k, **asdict(it), "trained_on": trained_on} for k, it in advice.items()]
@@ -73,7 +73,7 @@ def recommend(
         click.echo(accepted, err=as_json)
 
 
-def _accept(person: Home, recommender: "Recommender", advice: "Recommendation") -> str:
+def _accept(person: PersonFolder, recommender: "Recommender", advice: "Recommendation") -> str:
     before = person.config()
     if advice.arm is None:
         return "Nothing was changed."

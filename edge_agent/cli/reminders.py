@@ -8,7 +8,7 @@ import click
 from edge_agent.cli.common import device_clock, echo_json, json_option, open_agent, pass_person
 from edge_agent.config import Config
 from edge_agent.config.checks import check_setting
-from edge_agent.config.home import Home, setting_name
+from edge_agent.config.home import PersonFolder, setting_name
 from edge_agent.errors import DeliveryError, InputError
 from edge_agent.routine.windows import locate, wall_time
 
@@ -20,7 +20,7 @@ _ELSEWHERE = {"bundle": "edge-agent bundle FOLDER", "name": "edge-agent init --n
 @click.argument("values", nargs=-1)
 @click.option("--default", is_flag=True, help="Remove the setting.")
 @pass_person
-def set_(person: Home, key: str, values: tuple[str, ...], default: bool) -> None:
+def set_(person: PersonFolder, key: str, values: tuple[str, ...], default: bool) -> None:
     """Change a setting. A list takes several VALUES.
 
     With none it asks, which keeps a secret out of the shell's history.
@@ -40,7 +40,7 @@ def set_(person: Home, key: str, values: tuple[str, ...], default: bool) -> None
 @click.option("--silent", is_flag=True, help="Send it as it would go at night.")
 @json_option
 @pass_person
-def notify(person: Home, silent: bool, as_json: bool) -> None:
+def notify(person: PersonFolder, silent: bool, as_json: bool) -> None:
     """Send a test reminder through each notifier. It exits with 1 if any fails."""
     import asyncio
     import sys
@@ -81,7 +81,7 @@ def notify(person: Home, silent: bool, as_json: bool) -> None:
 @click.option("--days", type=click.IntRange(1, 3660), help="Or how many days, counting the first.")
 @click.option("--from", "first", metavar="YYYY-MM-DD", help="The first such day. Default: today.")
 @pass_person
-def pause(person: Home, until: str | None, days: int | None, first: str | None) -> None:
+def pause(person: PersonFolder, until: str | None, days: int | None, first: str | None) -> None:
     """Send no reminders during a holiday. Brushings are still logged."""
     if bool(until) == bool(days):
         raise click.UsageError("Give either --until or --days.")
@@ -97,7 +97,7 @@ def pause(person: Home, until: str | None, days: int | None, first: str | None) 
 
 @click.command()
 @pass_person
-def resume(person: Home) -> None:
+def resume(person: PersonFolder) -> None:
     """End a pause early."""
     person.config()
     person.configure({"pause_from": None, "pause_until": None})

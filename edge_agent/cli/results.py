@@ -18,7 +18,7 @@ from edge_agent.cli.common import (
     pass_person,
     person_option,
 )
-from edge_agent.config.home import Home
+from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import EdgeAgentError, InputError
 from edge_agent.routine.windows import part_of_day, wall_time
 
@@ -31,7 +31,9 @@ _out_option = click.option("--out", type=FILE, required=True, callback=output_pa
 @click.option("--all", "everything", is_flag=True, help="Send again what was sent before.")
 @json_option
 @pass_person
-def sync(person: Home, dry_run: bool, out: Path | None, everything: bool, as_json: bool) -> None:
+def sync(
+    person: PersonFolder, dry_run: bool, out: Path | None, everything: bool, as_json: bool
+) -> None:
     """Send the summaries that are waiting. The daemon does so by itself."""
     from edge_agent.sync.upload import Uploader
     from edge_agent.system.http import encode
@@ -46,7 +48,7 @@ def sync(person: Home, dry_run: bool, out: Path | None, everything: bool, as_jso
         if out:
             replace_text(out, "".join(lines))
             return echo_json({"file": str(out)}) if as_json else click.echo(f"Wrote {out}.")
-        uploader.offer_again(everything=everything)
+        uploader.resend(everything=everything)
         stored, refused = uploader.send()
     if as_json:
         echo_json({"sent": stored, "refused": refused})
@@ -103,7 +105,7 @@ def export(home: Home, kind: str, out: Path, everyone: bool, database: str | Non
     help="How far back.",
 )
 @pass_person
-def report(person: Home, out: Path, days: int) -> None:
+def report(person: PersonFolder, out: Path, days: int) -> None:
     """Write one page of brushings, forecasts and reminders, for any browser."""
     from edge_agent.report.person import write_report
 
@@ -116,7 +118,7 @@ def report(person: Home, out: Path, days: int) -> None:
 @click.command()
 @json_option
 @pass_person
-def audit(person: Home, as_json: bool) -> None:
+def audit(person: PersonFolder, as_json: bool) -> None:
     """Make each logged decision again from its inputs. It exits with 1 if any differs."""
     with open_agent(person) as agent:
         total, differences = len(agent.decisions()), agent.audit()

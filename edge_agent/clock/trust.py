@@ -40,7 +40,7 @@ class ClockReading(NamedTuple):
         return self.now.timestamp() - self.uptime_s
 
 
-class Stretch(NamedTuple):
+class ClockEpoch(NamedTuple):
     """A span of one boot in which all times are off by the same amount."""
 
     boot: str
@@ -50,7 +50,7 @@ class Stretch(NamedTuple):
     trust: Trust = Trust.UNCONFIRMED
     true_boot: float | None = None  # as last confirmed
     wait_until_s: float = 0  # uptime
-    after_doubt: bool = False  # the stretch before it ended with nothing to vouch for it
+    after_doubt: bool = False  # the epoch before it ended with nothing to vouch for it
     vouched: bool = False
 
     @property
@@ -65,41 +65,45 @@ class Stretch(NamedTuple):
         return uptime_s < self.wait_until_s or self.trust is Trust.WRONG
 
 
-class Verdict(NamedTuple):
-    stretch: Stretch
-    fresh: bool = False  # the last stretch has ended, and how far off it was will never be known
-    shift_s: float = 0  # by which to re-date what this stretch has logged
+class ClockChange(NamedTuple):
+    epoch: ClockEpoch
+    fresh: bool = False  # the last epoch has ended, and how far off it was will never be known
+    shift_s: float = 0  # by which to re-date what this epoch has logged
 
 
-def judge(last: Stretch | None, reading: ClockReading, latest_logged: float) -> Verdict:
-    new = Stretch(reading.boot, reading.booted_at, reading.uptime_s, floor=0)
+def assess_clock(
+    last: ClockEpoch | None, reading: ClockReading, latest_logged: float
+) -> ClockChange:
+    new = ClockEpoch(reading.boot, reading.booted_at, reading.uptime_s, floor=0)
     if last is None:
-        return Verdict(_assess(new, reading.source), fresh=True)
+        return ClockChange(_assess(new, reading.source), fresh=True)
     doubt = last.after_doubt if last.trust is Trust.WRONG else not last.is_believed
     new = new._replace(floor=latest_logged, after_doubt=doubt)
     if last.boot != reading.boot:
         # The clock stood still while the power was off. Wait for something that knows how long.
-        return Verdict(_assess(new._replace(wait_until_s=_WAIT_S), reading.source), fresh=True)
+        return ClockChange(_assess(new._replace(wait_until_s=_WAIT_S), reading.source), fresh=True)
     step_s = reading.booted_at - last.booted_at
     if abs(step_s) <= STEP_S:
-        return Verdict(_assess(last, reading.source))
+        return ClockChange(_assess(last, reading.source))
     moved = _assess(last._replace(booted_at=reading.booted_at, wait_until_s=0), reading.source)
     went_wrong = last.trust is Trust.UNCONFIRMED and moved.trust is Trust.WRONG
     if last.trust is Trust.CONFIRMED or went_wrong:
-        return Verdict(_assess(new._replace(true_boot=last.true_boot), reading.source), fresh=True)
-    return Verdict(moved, shift_s=step_s)
+        return ClockChange(
+            _assess(new._replace(true_boot=last.true_boot), reading.source), fresh=True
+        )
+    return ClockChange(moved, shift_s=step_s)
 
 
-def _assess(stretch: Stretch, source: Source) -> Stretch:
+def _assess(epoch: ClockEpoch, source: Source) -> ClockEpoch:
     if source is not Source.NONE:
-        stretch = stretch._replace(wait_until_s=0, vouched=True)
+        epoch = epoch._replace(wait_until_s=0, vouched=True)
     if source is Source.NETWORK:
-        return stretch._replace(trust=Trust.CONFIRMED, true_boot=stretch.booted_at)
-    astray_s = None if stretch.true_boot is None else abs(stretch.booted_at - stretch.true_boot)
+        return epoch._replace(trust=Trust.CONFIRMED, true_boot=epoch.booted_at)
+    astray_s = None if epoch.true_boot is None else abs(epoch.booted_at - epoch.true_boot)
     if astray_s is not None and astray_s <= STEP_S:
-        return stretch._replace(trust=Trust.CONFIRMED)
+        return epoch._replace(trust=Trust.CONFIRMED)
     if source is Source.USER:
-        return stretch._replace(trust=Trust.UNCONFIRMED, true_boot=None)
-    soonest = max(stretch.floor - HARMLESS_S, BUILT.timestamp())
-    wrong = stretch.booted_at + stretch.began_s < soonest or (astray_s or 0) > HARMLESS_S
-    return stretch._replace(trust=Trust.WRONG if wrong else Trust.UNCONFIRMED)
+        return epoch._replace(trust=Trust.UNCONFIRMED, true_boot=None)
+    soonest = max(epoch.floor - HARMLESS_S, BUILT.timestamp())
+    wrong = epoch.booted_at + epoch.began_s < soonest or (astray_s or 0) > HARMLESS_S
+    return epoch._replace(trust=Trust.WRONG if wrong else Trust.UNCONFIRMED)

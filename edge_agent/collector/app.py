@@ -28,7 +28,7 @@ from edge_agent.report.trial_table import table
 from edge_agent.store.brushes import LOW_BATTERY
 from edge_agent.sync.upload import PATH
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _HEADERS = {401: {"WWW-Authenticate": 'Basic realm="edge-agent"'}, 429: {"Retry-After": "60"}}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -115,6 +115,6 @@ async def _refuse(_: Request, error: Exception) -> JSONResponse:
     elif isinstance(error, RequestValidationError):
         status, detail = 422, first_problem(error.errors())
     else:
-        log.error("%s", error)
+        logger.error("%s", error)
         status, detail = 503, "the database is not available"
     return JSONResponse({"detail": detail}, status, _HEADERS.get(status))

@@ -31,7 +31,7 @@ class _Closed(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class Brushing(_Closed):
+class BrushingSummary(_Closed):
     start: Annotated[
         AwareDatetime,
         Field(ge=EARLIEST, lt=LATEST),
@@ -47,7 +47,7 @@ class Brushing(_Closed):
     corrected: bool | None = None
 
 
-class Decision(_Closed):
+class DecisionSummary(_Closed):
     usual_h: Hours
     mean_h: Hours | None = None
     sd_h: Hours | None = None
@@ -73,9 +73,9 @@ class Summary(_Closed):
     revision: int = Field(ge=0, lt=2**53, description="A higher one replaces a lower")
     outcome: Outcome
     watched: Watch
-    brushings: Annotated[list[Brushing], Field(max_length=MOST_BRUSHINGS)] | None = None
+    brushings: Annotated[list[BrushingSummary], Field(max_length=MOST_BRUSHINGS)] | None = None
     app_opened: bool | None = None
-    decision: Decision | None = None
+    decision: DecisionSummary | None = None
 
 
 class Health(_Closed):

@@ -16,7 +16,7 @@ _NO_BRUSHING_DAYS = 3
 _NOT_DUE_YET = 3  # windows; the far side of the world has not finished them
 
 
-class Standing(NamedTuple):
+class ParticipantStatus(NamedTuple):
     participant: str
     days_since_heard: float | None
     battery: int | None
@@ -25,7 +25,7 @@ class Standing(NamedTuple):
     concerns: list[str]
 
 
-def overview(archive: Archive, now: float) -> list[Standing]:
+def overview(archive: Archive, now: float) -> list[ParticipantStatus]:
     """Those with most concerns first."""
     stop = locate(datetime.fromtimestamp(now, UTC))[0] - _NOT_DUE_YET + 1
     start = stop - 2 * RECENT_DAYS
@@ -38,7 +38,7 @@ def overview(archive: Archive, now: float) -> list[Standing]:
         for name, own in archive.participants(since_window=start)
     }
     standings = {
-        holder["name"]: Standing(holder["name"], None, None, 0, 0, ["never heard from"])
+        holder["name"]: ParticipantStatus(holder["name"], None, None, 0, 0, ["never heard from"])
         for holder in holders(archive)
         if holder["role"] == Role.DEVICE
     }
@@ -61,7 +61,7 @@ def overview(archive: Archive, now: float) -> list[Standing]:
             "clock wrong": health["clock"] == "wrong",
         }
         concerns = [concern for concern, applies in checks.items() if applies]
-        standings[device.participant] = Standing(
+        standings[device.participant] = ParticipantStatus(
             device.participant, round(days, 1), battery, observed, len(windows), concerns
         )
     return sorted(standings.values(), key=lambda it: (-len(it.concerns), it.participant))

@@ -107,7 +107,7 @@ class Config:
         return TRIAL_PROBABILITY if self.policy == "randomised" else 1.0
 
     def usual_hour(self, window: int) -> float:
-        """The stated time for a window, in hours since it began."""
+        """The usual time for a window, in hours since it began."""
         weekend = getattr(self, f"weekend_{part_of_day(window)}") if is_weekend(window) else None
         clock = weekend or getattr(self, part_of_day(window))
         return locate_time(time.fromisoformat(clock))[1]

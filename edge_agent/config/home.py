@@ -1,4 +1,4 @@
-"""A person's private folder. The first person's also holds the others', under `people`."""
+"""The private folders that hold a device's people."""
 
 import hashlib
 import re
@@ -17,40 +17,14 @@ from edge_agent.system.text import open_text, replace_text
 _HEADER = "# edge-agent's settings. docs/reference.md lists them all.\n"
 
 
-class Home:
+class PersonFolder:
+    """One person's settings, log, backups and bundles."""
+
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser()
         self.config_path = self.folder / "config.toml"
         self.database_path = self.folder / "agent.db"
         self.backups_folder = self.folder / "backups"
-        # These belong to the whole device.
-        self.people_folder = self.folder / "people"
-        self.lock_path = self.folder / "run.lock"
-        self.clock_path = self.folder / "clock.json"
-        self.receiver_path = self.folder / "receiver.db"
-        self.owners_path = self.folder / "owners.json"
-
-    def everyone(self) -> list["Home"]:
-        others = sorted(path.parent for path in self.people_folder.glob("*/config.toml"))
-        return [self] * self.config_path.exists() + [Home(folder) for folder in others]
-
-    def person(self, name: str | None, *, may_be_new: bool = False) -> "Home":
-        """With no name, the first person, or the only one."""
-        everyone = self.everyone()
-        if name is None:
-            if self.config_path.exists() or len(everyone) < 2:
-                return next(iter(everyone), self)
-            raise ConfigError(f"say who with --person: {', '.join(it.name for it in everyone)}")
-        wanted = check_setting("name", name).casefold()
-        place = Home(self.people_folder / _folder_name(wanted))
-        for home in everyone:
-            if home.name.casefold() == wanted:
-                return home
-        if place.config_path.exists():
-            raise ConfigError(f"{name} is now called {place.name}; use that name")
-        if not may_be_new:
-            raise ConfigError(f"nobody here is called {name!r}; `edge-agent people` lists them")
-        return place if everyone else self
 
     @property
     def name(self) -> str:
@@ -123,6 +97,40 @@ class Home:
 
     def _text(self) -> str:
         return self.config_path.read_text("utf-8-sig") if self.config_path.exists() else _HEADER
+
+
+class Home(PersonFolder):
+    """The device's folder. It is also the first person's, and holds the others' under `people`."""
+
+    def __init__(self, folder: str | Path) -> None:
+        super().__init__(folder)
+        self.people_folder = self.folder / "people"
+        self.lock_path = self.folder / "run.lock"
+        self.clock_path = self.folder / "clock.json"
+        self.receiver_path = self.folder / "receiver.db"
+        self.owners_path = self.folder / "owners.json"
+
+    def everyone(self) -> list[PersonFolder]:
+        others = sorted(path.parent for path in self.people_folder.glob("*/config.toml"))
+        return [*[self] * self.config_path.exists(), *map(PersonFolder, others)]
+
+    def person(self, name: str | None, *, may_be_new: bool = False) -> PersonFolder:
+        """With no name, the first person, or the only one."""
+        everyone = self.everyone()
+        if name is None:
+            if self.config_path.exists() or len(everyone) < 2:
+                return next(iter(everyone), self)
+            raise ConfigError(f"say who with --person: {', '.join(it.name for it in everyone)}")
+        wanted = check_setting("name", name).casefold()
+        place = PersonFolder(self.people_folder / _folder_name(wanted))
+        for person in everyone:
+            if person.name.casefold() == wanted:
+                return person
+        if place.config_path.exists():
+            raise ConfigError(f"{name} is now called {place.name}; use that name")
+        if not may_be_new:
+            raise ConfigError(f"nobody here is called {name!r}; `edge-agent people` lists them")
+        return place if everyone else self
 
 
 def read_settings(path: Path) -> dict[str, Any]:

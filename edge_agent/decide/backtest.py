@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_agent.arrays import Array
-from edge_agent.decide.when.no_chasing import Seen
+from edge_agent.decide.when.no_chasing import WindowFacts
 from edge_agent.decide.when.planner import Planner
 from edge_agent.routine.coverage import is_covered
 from edge_agent.routine.features import Slot
@@ -28,7 +28,7 @@ class Reminders(NamedTuple):
         return (~np.isnan(self.sent)).sum(-1)
 
 
-def rehearse(planner: Planner, slots: Iterable[Slot], hours: Array) -> Reminders:
+def backtest(planner: Planner, slots: Iterable[Slot], hours: Array) -> Reminders:
     """`hours` has each window's first brushing on its last axis."""
     memory, planned, sent = planner.start(hours.shape[:-1]), [], []
     for slot, hour in zip(slots, np.moveaxis(hours, -1, 0), strict=True):
@@ -38,6 +38,8 @@ def rehearse(planner: Planner, slots: Iterable[Slot], hours: Array) -> Reminders
         due = np.where(hour[..., None] <= planned[-1], np.nan, planned[-1])
         sent.append(np.where(plan.withheld[..., None], np.nan, due))
         withheld, count = plan.withheld & ~np.isnan(due[..., 0]), (~np.isnan(due)).sum(-1)
-        seen = Seen(hour, np.isnan(hour), due[..., 0], withheld, np.zeros_like(withheld), count)
+        seen = WindowFacts(
+            hour, np.isnan(hour), due[..., 0], withheld, np.zeros_like(withheld), count
+        )
         memory = planner.learn(memory, expectation, seen)
     return Reminders(np.stack(planned, -2), np.stack(sent, -2))

@@ -40,10 +40,10 @@ def _first(decision: Decision) -> str:
             "to see when you brush by yourself."
         )
     if decision.reason is Reason.FORECASTER_FAILED:
-        return f"The forecaster failed, so the reminder comes at your stated time, {expected}."
+        return f"The forecaster failed, so the reminder comes at your usual time, {expected}."
     if decision.reason is Reason.USUAL_TIME:
-        return f"Your stated {part} time is {expected}, and the reminder comes {lead} it."
-    basis = "your recent brushings" if inputs["has_history"] else "your stated time"
+        return f"Your usual {part} time is {expected}, and the reminder comes {lead} it."
+    basis = "your recent brushings" if inputs["has_history"] else "your usual time"
     if inputs["timing"] == "best-window":
         hours = decision.hour, min(decision.hour + inputs["tolerance_h"], WINDOW_H)
         start, stop = (f"{wall_time(decision.window, hour):%H:%M}" for hour in hours)

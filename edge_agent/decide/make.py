@@ -10,9 +10,9 @@ import numpy as np
 from edge_agent.arrays import Array
 from edge_agent.config.checks import FIXED_TIMINGS
 from edge_agent.decide.decision import Decision, Reason, Result
-from edge_agent.decide.when.best_window import Offer
-from edge_agent.decide.when.planner import MASS_DIGITS, Grounds
-from edge_agent.decide.whether.policy import Manner
+from edge_agent.decide.when.best_window import FollowUpTerms
+from edge_agent.decide.when.planner import MASS_DIGITS, PlanInputs
+from edge_agent.decide.whether.policy import SendRule
 from edge_agent.forecast.uplift import Gain
 
 _PROBABILITY_DIGITS = 4  # so that an audit on another processor finds the same
@@ -25,21 +25,21 @@ class Difference(NamedTuple):
     recomputed: Any
 
 
-def conclude(
+def make_decision(
     window: int, now: datetime, inputs: dict[str, Any], seed: str, model_version: str
 ) -> Decision:
     usual, adapts = inputs["features"]["usual"], inputs["timing"] not in FIXED_TIMINGS
-    mean, sd, alpha, lead, anchor = (
+    mean, sd, alpha, lead, unreminded_hour = (
         np.array(inputs[name], float) for name in ("mean", "sd", "alpha", "lead", "anchor")
     )
-    plan = Grounds(
+    plan = PlanInputs(
         usual,
         mean + inputs["shift"] if adapts else usual,
         alpha * sd if inputs["timing"] == "mean-sigma" else lead,
-        anchor,
+        unreminded_hour,
         np.array(inputs["withholds"]),
         np.array(inputs["mass"]) / 10**MASS_DIGITS if "mass" in inputs else None,
-        Offer(**inputs["offer"]) if "offer" in inputs else None,
+        FollowUpTerms(**inputs["offer"]) if "offer" in inputs else None,
     ).plan(inputs["timing"], inputs["tolerance_h"])
     probability, may_follow_up = _delivery(inputs)
     if not adapts:
@@ -70,7 +70,7 @@ def differences(logged: Decision, seed: str) -> Iterator[Difference]:
     again: dict[str, Any] = {"draw": _draw(seed, window, inputs)}
     if "salt" in inputs:
         try:
-            made = conclude(window, logged.decided_at, inputs, seed, logged.model_version)
+            made = make_decision(window, logged.decided_at, inputs, seed, logged.model_version)
         except (KeyError, TypeError, ValueError) as error:
             yield Difference(window, "inputs", "unusable", repr(error))
             return
@@ -91,10 +91,10 @@ def _delivery(inputs: dict[str, Any]) -> tuple[float, bool]:
     """The chance of the reminder, and whether the daily cap leaves room for a follow-up."""
     if "weighing" not in inputs:
         return inputs["probability"], True
-    manner, sent_today = Manner(**inputs["manner"]), inputs["sent_today"]
+    send_rule, sent_today = SendRule(**inputs["manner"]), inputs["sent_today"]
     gain = Gain(*(np.array(inputs["weighing"][name]) for name in Gain._fields))
-    chance = round(float(manner.probability(gain, sent_today)), _PROBABILITY_DIGITS)
-    return chance, sent_today + 2 <= manner.daily_cap
+    chance = round(float(send_rule.probability(gain, sent_today)), _PROBABILITY_DIGITS)
+    return chance, sent_today + 2 <= send_rule.daily_cap
 
 
 def _to_the_minute(hour: Array) -> float:

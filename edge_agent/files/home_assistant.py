@@ -13,7 +13,7 @@ from itertools import groupby, pairwise
 from pathlib import Path
 from typing import TypeAlias
 
-from edge_agent.brush.tracker import PAUSE_S, SHORTEST_S, Reading, Tracker
+from edge_agent.brush.tracker import PAUSE_S, SHORTEST_S, LiveState, Tracker
 from edge_agent.errors import InputError
 from edge_agent.files.events import MOST_EVENTS, read_timed
 from edge_agent.files.numbers import parse_number
@@ -75,7 +75,7 @@ def _timed(changes: Changes) -> Spans:
     if sum(0.5 < pace < 2 for pace in paces) <= len(paces) / 2:
         return
     tracker = Tracker()
-    heard = [it for at, count in counts for it in tracker.feed(Reading(False, False, count), at)]
+    heard = [it for at, count in counts for it in tracker.feed(LiveState(False, False, count), at)]
     yield from {
         it.start.timestamp(): it.duration_s for it in heard + tracker.flush(math.inf)
     }.items()

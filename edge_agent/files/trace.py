@@ -19,21 +19,21 @@ TRACE_ORIGIN = EARLIEST.replace(year=EARLIEST.year + 1)
 
 
 class TraceWriter:
-    """Handles are told apart by a number, in the order in which they were first heard."""
+    """Brushes are told apart by a number, in the order in which they were first heard."""
 
     def __init__(self, out: TextIO) -> None:
         self._out = out
         self._began: float | None = None
-        self._handles: dict[str, int] = {}
+        self._brushes: dict[str, int] = {}
         self.frames = 0
         self._write(kind="meta", brand=OralB.name, company_id=COMPANY_ID)
 
     def add(self, address: str, payload: bytes, at: float) -> None:
         if self._began is None:
             self._began = at
-        handle = self._handles.setdefault(address, len(self._handles) + 1)
+        brush = self._brushes.setdefault(address, len(self._brushes) + 1)
         t = round(at - self._began, 3)
-        self._write(t=t, kind="advertisement", hex=payload.hex(), handle=handle)
+        self._write(t=t, kind="advertisement", hex=payload.hex(), handle=brush)
         self.frames += 1
 
     def _write(self, **record: Any) -> None:

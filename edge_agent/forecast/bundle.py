@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_agent.arrays import Array
-from edge_agent.forecast.checksum import load_sealed, numbers
+from edge_agent.forecast.checksum import load_checked, numbers
 from edge_agent.forecast.network import ENCODED, NetworkSettings
 from edge_agent.forecast.regression import Belief, Regression
 from edge_agent.forecast.terms import Scaler, Terms
@@ -46,7 +46,7 @@ def default_bundle() -> Bundle:
 
 def load_bundle(folder: Path) -> Bundle:
     remedy = "export it again, or go back to the shipped one with `edge-agent bundle --default`"
-    return load_sealed(folder, (MANIFEST, ENCODER), FORMAT, parse_bundle, remedy)
+    return load_checked(folder, (MANIFEST, ENCODER), FORMAT, parse_bundle, remedy)
 
 
 def parse_bundle(manifest: dict[str, Any], encoder: bytes) -> Bundle:

@@ -21,13 +21,13 @@ def content_version(manifest: dict[str, Any], encoder: bytes) -> str:
     return hashlib.sha256(json.dumps(contents, sort_keys=True).encode() + encoder).hexdigest()[:16]
 
 
-def sealed_text(manifest: dict[str, Any], encoder: bytes) -> str:
+def with_checksum(manifest: dict[str, Any], encoder: bytes) -> str:
     sealed = manifest | {"version": content_version(manifest, encoder)}
     lines = ",\n".join(f" {json.dumps(key)}: {json.dumps(part)}" for key, part in sealed.items())
     return f"{{\n{lines}\n}}\n"
 
 
-def load_sealed(
+def load_checked(
     folder: Path,
     names: tuple[str, str],
     known_format: int,

@@ -42,7 +42,7 @@ _PRIOR_WEIGHT = 0.7  # each view starts as a broader one, worth this many brushi
 _EVENING, _WEEKEND = FEATURES.index("evening"), FEATURES.index("weekend")
 
 
-class Recollection(NamedTuple):
+class DensityState(NamedTuple):
     """The latest brushings, oldest first, with an axis for mornings and evenings."""
 
     hours: Array
@@ -72,11 +72,11 @@ class Density:
     def version(self) -> str:
         return hashlib.sha256(b"".join(part.tobytes() for part in self.weights)).hexdigest()[:6]
 
-    def start(self, batch: Batch) -> Recollection:
+    def start(self, batch: Batch) -> DensityState:
         nothing = np.full((*batch, 2, _KEPT), np.nan, np.float32)
-        return Recollection(nothing, nothing == 0, nothing, np.full(batch, np.nan, np.float32))
+        return DensityState(nothing, nothing == 0, nothing, np.full(batch, np.nan, np.float32))
 
-    def predict(self, state: Recollection, features: Array) -> Forecast:
+    def predict(self, state: DensityState, features: Array) -> Forecast:
         scores = self.weights.scores(*inputs(state, features))
         mass = np.exp(scores - scores.max(-1, keepdims=True), dtype=float)
         mass = (1 - STRAY_SHARE) * mass / mass.sum(-1, keepdims=True) + STRAY_SHARE / BINS
@@ -85,7 +85,7 @@ class Density:
         low, median, high = np.moveaxis(below.clip(0, 1).sum(-1) * (WINDOW_H / BINS), -1, 0)
         return Forecast(median, (high - low) / 2, mass)
 
-    def learn(self, state: Recollection, features: Array, hour: Array) -> Recollection:
+    def learn(self, state: DensityState, features: Array, hour: Array) -> DensityState:
         hour = np.asarray(hour, np.float32)
         changes = (features[..., _EVENING, None] == [0, 1]) & ~np.isnan(hour)[..., None]
 
@@ -94,10 +94,10 @@ class Density:
 
         weekend = features[..., _WEEKEND] > 0
         hours, weekends, before = map(add, state[:3], (hour, weekend, state.previous))
-        return Recollection(hours, weekends, before, hour)
+        return DensityState(hours, weekends, before, hour)
 
 
-def inputs(state: Recollection, features: Array) -> tuple[Array, Array]:
+def inputs(state: DensityState, features: Array) -> tuple[Array, Array]:
     """`VIEWS` for each bin, and `CONTEXT`."""
     evening, weekend = features[..., _EVENING] > 0, features[..., _WEEKEND] > 0
     hours, weekends, before = (

@@ -7,13 +7,19 @@ from typing import Any
 import numpy as np
 
 from edge_agent.arrays import Array, Batch
+from edge_agent.errors import one_line
 from edge_agent.forecast.base import Forecast, Forecaster
+from edge_agent.forecast.bundle import Bundle
+from edge_agent.forecast.density import shipped_density
+from edge_agent.forecast.network import Network
+from edge_agent.forecast.runtime import Runtime
+from edge_agent.forecast.tree import Tree
 from edge_agent.routine.windows import WINDOW_H
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
-class Panel:
+class WithFallback:
     """A forecaster itself: all of them learn, and the chosen one answers, with NaN if it fails."""
 
     def __init__(self, forecasters: Mapping[str, Forecaster[Any]], chosen: str) -> None:
@@ -48,5 +54,21 @@ class Panel:
 
     def _note(self, name: str, fault: str) -> None:
         if name not in self.faults:
-            log.warning("The %s forecaster failed: %s", name, fault)
+            logger.warning("The %s forecaster failed: %s", name, fault)
         self.faults[name] = fault
+
+
+def assemble(bundle: Bundle, chosen: str, runtime: Runtime) -> tuple[WithFallback, str | None]:
+    """The regression and the network always run. Also says why the network does not, if so."""
+    regression = bundle.regression
+    forecasters: dict[str, Forecaster[Any]] = {"blr": regression}
+    if chosen == "tree":
+        forecasters["tree"] = Tree.beside(regression)
+    if chosen == "density":
+        forecasters["density"] = shipped_density()
+    absence = None
+    try:
+        forecasters["nn"] = Network(bundle.network, runtime(bundle.encoder))
+    except Exception as error:  # a missing wheel, a broken one, or the host's own call
+        absence = one_line(error)
+    return WithFallback(forecasters, chosen if chosen in forecasters else "blr"), absence

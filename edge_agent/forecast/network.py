@@ -1,6 +1,6 @@
 """The MC-dropout network: a shared encoder run through ONNX, and a personal head in numpy.
 
-It forecasts the departure from the stated time, which keeps the first days sensible.
+It forecasts the departure from the usual time, which keeps the first days sensible.
 
 onnxruntime silently removes Dropout nodes, so the masks are inputs to the graph. They are drawn
 once, from the bundle's seed: the same log must always give the same forecast.

@@ -15,7 +15,7 @@ from edge_agent.routine.windows import WEEK, instant, is_evening, is_weekend, lo
 
 WEEKS = 10
 CONFIG = Config("UTC", morning="07:30", evening="22:30")
-FIXED_LEAD_H = CONFIG.tolerance_h / 2  # ideal for as long as the person keeps their stated time
+FIXED_LEAD_H = CONFIG.tolerance_h / 2  # ideal for as long as the person keeps their usual time
 _FIRST = locate(datetime(2025, 1, 6, 4))[0]
 _ADDRESS = "SIMULATED"
 

@@ -14,7 +14,7 @@ from edge_agent.decide.backtest import Reminders
 from edge_agent.decide.decision import Result
 from edge_agent.errors import ConfigError
 from edge_agent.forecast.runtime import no_runtime, onnx_runtime
-from edge_agent.routine.by_window import History
+from edge_agent.routine.by_window import ByWindow
 from edge_agent.routine.coverage import percent_of, scored_windows
 from edge_agent.routine.windows import WEEK, instant, locate, wall_time
 
@@ -22,7 +22,7 @@ from edge_agent.routine.windows import WEEK, instant, locate, wall_time
 class Replay(NamedTuple):
     """One person's windows, in order."""
 
-    history: History
+    history: ByWindow
     reminders: Reminders
     config: Config
 
@@ -36,12 +36,12 @@ class Replay(NamedTuple):
 
 def replay(times: Sequence[datetime], **settings: Any) -> Replay:
     """`times` are one person's, on the wall clock and in order. `settings` are `Config`'s."""
-    history = History.of(times)
+    history = ByWindow.of(times)
     first = history.first_window
     # UTC stands in for the wall clock, which a recording gives without its zone.
     now, stop = (instant(window, 0, UTC) for window in (first, first + len(history.brushings)))
     to_come = deque(time.replace(tzinfo=UTC) for time in times)
-    config = Config("UTC", **_stated_times(history, known=0), **settings)
+    config = Config("UTC", **_usual_times(history, known=0), **settings)
     # Nothing reads the network's forecast here, unless it times the reminders.
     runtime = onnx_runtime if config.forecaster == "nn" else no_runtime
     with Agent(config, seed=0, runtime=runtime) as agent:
@@ -53,7 +53,7 @@ def replay(times: Sequence[datetime], **settings: Any) -> Replay:
                 agent.add_brushing(to_come.popleft())
             known, hour = locate(now)
             if hour == 0 and known - first <= WEEK:
-                stated = replace(config, **_stated_times(history, known - first))
+                stated = replace(config, **_usual_times(history, known - first))
                 if stated != agent.config:
                     agent.configure(stated)
             agent.tick(now)
@@ -66,7 +66,7 @@ def replay(times: Sequence[datetime], **settings: Any) -> Replay:
     )
 
 
-def _stated_times(history: History, known: int) -> dict[str, Any]:
+def _usual_times(history: ByWindow, known: int) -> dict[str, Any]:
     morning, evening = history.usual_hours(known)
     return {
         "morning": f"{wall_time(0, morning):%H:%M}",

@@ -21,11 +21,11 @@ class Notifier:
         """Returns whatever `withdraw` will need."""
         raise NotImplementedError
 
-    async def replace(self, handle: str | None, reminder: Reminder) -> str | None:
+    async def replace(self, notification_id: str | None, reminder: Reminder) -> str | None:
         """Like `send`. Most channels replace the earlier by themselves, or cannot."""
         return await self.send(reminder)
 
-    async def withdraw(self, handle: str) -> None:
+    async def withdraw(self, notification_id: str) -> None:
         raise NotImplementedError
 
 

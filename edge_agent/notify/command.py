@@ -44,8 +44,8 @@ class TermuxNotifier(Notifier):
         await _run("termux-notification", ["--id", self._id, *text, *loudness], self._ADVICE, {})
         return self._id
 
-    async def withdraw(self, handle: str) -> None:
-        await _run("termux-notification-remove", [handle], self._ADVICE, {})
+    async def withdraw(self, notification_id: str) -> None:
+        await _run("termux-notification-remove", [notification_id], self._ADVICE, {})
 
 
 async def _run(

@@ -17,9 +17,9 @@ from edge_agent.notify.base import Notifier, attempt
 from edge_agent.notify.notifiers import notifiers
 from edge_agent.routine.windows import locate
 from edge_agent.store.deliveries import Delivery, Status
-from edge_agent.store.store import Log
+from edge_agent.store.store import Store
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 _LATEST = STALE_AFTER + timedelta(minutes=1)  # what `tick` has just let through must pass
 
 
@@ -31,13 +31,18 @@ class Courier:
     def post(self, reminder: Reminder) -> None:
         channels = self._notifiers()
         if "console" not in channels:
-            log.info("Reminder: %s", reminder.message)
+            logger.info("Reminder: %s", reminder.message)
         with self._agent.reading() as record:
             shown = record.deliveries.of(reminder.window)
         # A follow-up takes the first reminder's place.
-        handles = {each.channel: each.detail for each in shown if each.status is Status.DELIVERED}
+        notification_ids = {
+            each.notifier: each.detail for each in shown if each.status is Status.DELIVERED
+        }
         self._note(
-            *(Delivery(reminder.window, it, Status.WAITING, handles.get(it)) for it in channels)
+            *(
+                Delivery(reminder.window, it, Status.WAITING, notification_ids.get(it))
+                for it in channels
+            )
         )
 
     def advance(self) -> None:
@@ -46,7 +51,10 @@ class Courier:
         with self._agent.reading() as record:
             latest = record.deliveries.latest()
             steps = [
-                (each, self._next_step(record, each, channels.get(each.channel), latest[-1].window))
+                (
+                    each,
+                    self._next_step(record, each, channels.get(each.notifier), latest[-1].window),
+                )
                 for each in latest
                 if each not in self.under_way
             ]
@@ -54,16 +62,16 @@ class Courier:
             if step is Status.DROPPED:
                 self._note(delivery._replace(status=step))
             elif step is Status.WITHDRAWN:
-                self._start(delivery, self._withdraw(delivery, channels[delivery.channel]))
+                self._start(delivery, self._withdraw(delivery, channels[delivery.notifier]))
             elif isinstance(step, Reminder):
                 sending.append((delivery._replace(status=Status.SENDING), step))
         if sending:
             self._note(*(delivery for delivery, _ in sending))
         for delivery, reminder in sending:
-            self._start(delivery, self._send(delivery, channels[delivery.channel], reminder))
+            self._start(delivery, self._send(delivery, channels[delivery.notifier], reminder))
 
     def _next_step(
-        self, record: Log, delivery: Delivery, notifier: Notifier | None, newest: int
+        self, record: Store, delivery: Delivery, notifier: Notifier | None, newest: int
     ) -> Reminder | Status | None:
         config, now, window = self._agent.config, self._now(), delivery.window
         brushed = record.brushings.any_in(window, config.zone)
@@ -115,11 +123,11 @@ class Courier:
 
     def _finish(self, delivery: Delivery) -> None:
         if delivery.status in (Status.FAILED, Status.NOT_WITHDRAWN):
-            log.error("%s %s: %s.", delivery.channel, delivery.status, delivery.detail)
+            logger.error("%s %s: %s.", delivery.notifier, delivery.status, delivery.detail)
         try:
             self._note(delivery)
         except EdgeAgentError as error:
-            log.error("%s.", error)
+            logger.error("%s.", error)
 
     def _note(self, *deliveries: Delivery) -> None:
         with self._agent.writing() as record:

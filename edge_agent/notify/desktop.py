@@ -17,7 +17,7 @@ class DesktopNotifier(Notifier):
     async def send(self, reminder: Reminder) -> str:
         return await self.replace(None, reminder)
 
-    async def replace(self, handle: str | None, reminder: Reminder) -> str:
+    async def replace(self, notification_id: str | None, reminder: Reminder) -> str:
         from dbus_fast import Variant
 
         hints = {
@@ -28,11 +28,11 @@ class DesktopNotifier(Notifier):
             [abilities] = await call(bus, *_SERVER, "GetCapabilities")
             body = reminder.message
             body = body.translate(_MARKUP) if "body-markup" in abilities else body
-            shown = "edge-agent", int(handle or 0), "", reminder.title, body
+            shown = "edge-agent", int(notification_id or 0), "", reminder.title, body
             notification = *shown, list[str](), hints, _UNTIL_DISMISSED
             [number] = await call(bus, *_SERVER, "Notify", "susssasa{sv}i", *notification)
         return str(number)
 
-    async def withdraw(self, handle: str) -> None:
+    async def withdraw(self, notification_id: str) -> None:
         async with connected(session=True) as bus:
-            await call(bus, *_SERVER, "CloseNotification", "u", int(handle))
+            await call(bus, *_SERVER, "CloseNotification", "u", int(notification_id))

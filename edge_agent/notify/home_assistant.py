@@ -9,7 +9,7 @@ from edge_agent.agent import Agent
 from edge_agent.notify.mqtt import Broker
 from edge_agent.routine.windows import locate
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 _BIRTH_TOPIC = "homeassistant/status"
 _SENSORS: dict[str, dict[str, str]] = {
     "last_brushing": {"platform": "sensor", "device_class": "timestamp"},
@@ -57,7 +57,7 @@ class Sensors:
 
     def _connected(self, client: Any, _: object, __: object, reason: Any, ___: object) -> None:
         if reason.is_failure:
-            log.warning("The MQTT broker refused us (%s); check mqtt_url.", reason)
+            logger.warning("The MQTT broker refused us (%s); check mqtt_url.", reason)
         else:
             client.subscribe(_BIRTH_TOPIC)
             self._announce()

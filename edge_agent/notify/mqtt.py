@@ -39,5 +39,5 @@ class MqttNotifier(Notifier):
         await self._broker.publish({f"{self._broker.root}/reminder": payload})
         return json.dumps({"window": reminder.window})
 
-    async def withdraw(self, handle: str) -> None:
-        await self._broker.publish({f"{self._broker.root}/withdrawn": handle})
+    async def withdraw(self, notification_id: str) -> None:
+        await self._broker.publish({f"{self._broker.root}/withdrawn": notification_id})

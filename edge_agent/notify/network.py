@@ -31,8 +31,8 @@ class NtfyNotifier(Notifier):
         await _request("POST", self._url(""), body, self._token)
         return sequence
 
-    async def withdraw(self, handle: str) -> None:
-        await _request("DELETE", self._url(f"{self._topic}/{handle}"), None, self._token)
+    async def withdraw(self, notification_id: str) -> None:
+        await _request("DELETE", self._url(f"{self._topic}/{notification_id}"), None, self._token)
 
     def _url(self, path: str) -> str:
         return self._parts._replace(path=f"{self._root}/{path}").geturl()

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from edge_agent.errors import ConfigError
-from edge_agent.forecast.checksum import load_sealed, numbers
+from edge_agent.forecast.checksum import load_checked, numbers
 from edge_agent.recommend.arms import check_arm_settings
 from edge_agent.recommend.days import MINUTES, BoxCox
-from edge_agent.recommend.model import BLOCKS, EMBEDDING, Arm, Model, Peers, Reading
+from edge_agent.recommend.model import BLOCKS, EMBEDDING, Arm, DayFormat, Model, Peers
 
 FORMAT = 1
 MANIFEST, ENCODER = "recommender.json", "day_encoder.onnx"
@@ -17,7 +17,7 @@ MANIFEST, ENCODER = "recommender.json", "day_encoder.onnx"
 
 def load_model(folder: Path) -> tuple[Model, bytes]:
     remedy = "make it with `python -m models recommender`"
-    return load_sealed(folder, (MANIFEST, ENCODER), FORMAT, _parse, remedy)
+    return load_checked(folder, (MANIFEST, ENCODER), FORMAT, _parse, remedy)
 
 
 def manifest_of(part: Any) -> Any:
@@ -32,14 +32,16 @@ def manifest_of(part: Any) -> Any:
 
 
 def _parse(manifest: dict[str, Any], encoder: bytes) -> tuple[Model, bytes]:
-    reading = manifest["reading"]
+    day_format = manifest["reading"]
     model = Model(
         str(manifest["trained_on"]),
-        Reading(reading["measure"], reading["bin_min"], BoxCox(**numbers(reading["box_cox"]))),
+        DayFormat(
+            day_format["measure"], day_format["bin_min"], BoxCox(**numbers(day_format["box_cox"]))
+        ),
         {name: _arm(**arm) for name, arm in manifest["arms"].items()},
         **numbers({name: manifest[name] for name in ("threshold", "spread", "farthest")}),
     )
-    arms, bin_min = model.arms.values(), model.reading.bin_min
+    arms, bin_min = model.arms.values(), model.day_format.bin_min
     outlines = [model.spread, *(peers.outline for arm in arms for peers in arm.peers)]
     if not (
         arms

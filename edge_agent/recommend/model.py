@@ -19,7 +19,7 @@ class Weeks(NamedTuple):
     outlines: Array  # weeks by `BLOCKS`; unlike an embedding, it has no bounds to hide an odd day
 
 
-class Reading(NamedTuple):
+class DayFormat(NamedTuple):
     """How days become numbers."""
 
     measure: str
@@ -55,7 +55,7 @@ class Arm(NamedTuple):
 
 class Model(NamedTuple):
     trained_on: str
-    reading: Reading
+    day_format: DayFormat
     arms: Mapping[str, Arm]
     threshold: float
     spread: Array  # of the trial's outlines

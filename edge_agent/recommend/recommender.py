@@ -61,14 +61,14 @@ class Recommender:
     def recommend(self, series: DaySeries, threshold: float | None = None) -> Recommendation:
         """From the person's last eight weeks. The best arm must be above `threshold`."""
         model = self.model
-        if series.measure != model.reading.measure:
-            raise InputError(f"this bundle was trained on {model.reading.measure}; give it that")
+        if series.measure != model.day_format.measure:
+            raise InputError(f"this bundle was trained on {model.day_format.measure}; give it that")
         series = series.only(series.days > series.days.max(initial=0) - RECENT_DAYS)
         days = len(series.days)
         if missing := series.missing_weekdays():
             why = f"Too few data: it needs a valid {', '.join(missing)}."
             return Recommendation(None, Basis.TOO_FEW_DAYS, why, days, {})
-        weeks = model.reading.weeks(series, self.encode)
+        weeks = model.day_format.weeks(series, self.encode)
         if model.oddness(weeks.outlines.mean(0)) > model.farthest:
             why = "These days are unlike those of anyone in the trial, so its results may not hold."
             return Recommendation(None, Basis.UNLIKE_TRIAL, why, days, {})

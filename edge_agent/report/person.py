@@ -88,7 +88,7 @@ def _coverage(windows: list[Window]) -> dict[str, Any] | None:
         "windows": len(scored),
         "tolerance_h": scored[-1].decision["tolerance_h"],
         "agent": _share([_was_in_time(it) for it in scored]),
-        "stated": _share([it.follows(it.decision["usual_h"]) for it in scored]),
+        "usual": _share([it.follows(it.decision["usual_h"]) for it in scored]),
         "early": _share(
             [it.follows(it.decision["usual_h"] - it.decision["tolerance_h"] / 2) for it in scored]
         ),

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge_agent.config import Config
 from edge_agent.config.checks import BEST
-from edge_agent.decide.backtest import rehearse
+from edge_agent.decide.backtest import backtest
 from edge_agent.decide.when.planner import Planner
 from edge_agent.decide.when.timing import Timing
 from edge_agent.forecast.bundle import default_bundle
@@ -42,6 +42,6 @@ def what_if_best(windows: list[Window], config: Config) -> WhatIf | None:
         for it in windows
     )
     planner = Planner(shipped_density(), Timing.configured(best, default_bundle().offsets))
-    reminders = rehearse(planner, slots, brushings[:, 0])
+    reminders = backtest(planner, slots, brushings[:, 0])
     covered = reminders.cover(brushings, config.tolerance_h, sent_only=True)
     return WhatIf(round(100 * covered[scored].mean()), float(reminders.sent_count.mean()))

@@ -12,12 +12,12 @@ from edge_agent.routine.windows import WEEK, WINDOW_H, locate
 _COMMON_HOURS = (3.5, 6.0)  # 07:30 and 22:00
 
 
-class History(NamedTuple):
+class ByWindow(NamedTuple):
     first_window: int  # the morning of the first day
     brushings: Array  # a row for each window: its hours in order, padded with NaN
 
     @classmethod
-    def of(cls, times: Sequence[datetime]) -> "History":
+    def of(cls, times: Sequence[datetime]) -> "ByWindow":
         """`times` are on the wall clock, in order."""
         windows, hours = (np.array(column) for column in zip(*map(locate, times), strict=True))
         first = int(windows[0]) // 2 * 2
@@ -27,7 +27,7 @@ class History(NamedTuple):
         return cls(first, brushings)
 
     def usual_hours(self, known: int = WEEK) -> tuple[float, float]:
-        """Stand-ins for the stated morning and evening: the first week's medians, to the half hour.
+        """Stand-ins for the usual morning and evening: the first week's medians, to the half hour.
 
         Only the first `known` windows are used, so that a replay never looks ahead.
         """

@@ -56,18 +56,18 @@ class Week(NamedTuple):
         return Week(hours, missed, app_opened, _summarise(hours, missed, recent))
 
 
-class Past(NamedTuple):
+class RecentWeeks(NamedTuple):
     """The two weeks change places after each window."""
 
     coming: Week
     other: Week
 
     @classmethod
-    def empty(cls, batch: Batch) -> "Past":
+    def empty(cls, batch: Batch) -> "RecentWeeks":
         return cls(Week.empty(batch), Week.empty(batch))
 
-    def after(self, hour: Array, missed: Array, app_opened: Array) -> "Past":
-        return Past(self.other, self.coming.after(hour, missed, app_opened))
+    def after(self, hour: Array, missed: Array, app_opened: Array) -> "RecentWeeks":
+        return RecentWeeks(self.other, self.coming.after(hour, missed, app_opened))
 
     def features(self, slot: Slot) -> Array:
         """`FEATURES`, on a new last axis. The usual time stands in until a brushing is seen."""

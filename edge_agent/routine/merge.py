@@ -1,7 +1,7 @@
-"""One brushing can be reported thrice: heard live, stored on the brush, and typed or imported.
+"""One brushing can be observed three times: heard live, stored on the brush, and typed or imported.
 
-Reports are kept as they came. Brushings are derived from the whole set of them, so the order in
-which they arrive cannot matter.
+Observations are kept as they came. Brushings are derived from the whole set of them, so the order
+in which they arrive cannot matter.
 """
 
 from bisect import bisect_left, bisect_right
@@ -14,31 +14,31 @@ from edge_agent.errors import InputError
 from edge_agent.routine.brushing import Brushing
 
 NEAR_S = 60  # a typed time is often cut to the minute, and a pause delays a heard start
-REACH_S = 600  # reports further apart than this never affect one another
+REACH_S = 600  # observations further apart than this never affect one another
 _CLOCKS_APART_S = 360  # a small step of ours can go uncorrected
 _TIMER_SLACK_S = 3
 
 
 class Edit(NamedTuple):
-    """The user's word on a brushing. It rides on its reports, so no later one can undo it."""
+    """The user's word on a brushing. It rides on its observations, so no later one can undo it."""
 
     deleted: bool = False
     start: datetime | None = None
     duration_s: float | None = None
 
 
-class Report(NamedTuple):
+class Observation(NamedTuple):
     brushing: Brushing
     earliest: float  # the range of its true start, in Unix seconds
     latest: float
     edit: Edit | None = None
 
     @classmethod
-    def exact(cls, brushing: Brushing) -> "Report":
+    def exact(cls, brushing: Brushing) -> "Observation":
         start = int(brushing.start.timestamp())
         return cls(brushing, start, start)
 
-    def spanning(self, *times: float) -> "Report":
+    def spanning(self, *times: float) -> "Observation":
         return self._replace(earliest=min(self.earliest, *times), latest=max(self.latest, *times))
 
     @property
@@ -55,40 +55,46 @@ class Report(NamedTuple):
 
     @property
     def key(self) -> tuple[str, str]:
-        """The same for each version of one report."""
+        """The same for each version of one observation."""
         brushing = self.brushing
         return brushing.brush or "", (brushing.stored and brushing.fingerprint) or str(self.start)
 
 
-Group: TypeAlias = list[Report]  # the reports of one brushing, the most trusted first
+Group: TypeAlias = list[Observation]  # the observations of one brushing, the most trusted first
 
 
-def group(reports: Iterable[Report]) -> list[Group]:
-    by_brush: dict[str | None, list[Report]] = {}
-    for report in sorted(reports, key=lambda report: (report.start, report.key)):
-        by_brush.setdefault(report.brushing.brush, []).append(report)
+def group_by_brushing(observations: Iterable[Observation]) -> list[Group]:
+    by_brush: dict[str | None, list[Observation]] = {}
+    for observation in sorted(
+        observations, key=lambda observation: (observation.start, observation.key)
+    ):
+        by_brush.setdefault(observation.brushing.brush, []).append(observation)
     added = by_brush.pop(None, [])
     by_radio = sorted(
-        ((found(each).start.timestamp(), each) for own in by_brush.values() for each in _pair(own)),
+        (
+            (merged(each).start.timestamp(), each)
+            for own in by_brush.values()
+            for each in _pair(own)
+        ),
         key=lambda pair: pair[0],
     )
     starts, alone = [start for start, _ in by_radio], []
-    for report in added:
-        near = bisect_left(starts, report.start - NEAR_S)
-        if near < len(starts) and starts[near] <= report.start + NEAR_S:
-            by_radio[near][1].append(report)
+    for observation in added:
+        near = bisect_left(starts, observation.start - NEAR_S)
+        if near < len(starts) and starts[near] <= observation.start + NEAR_S:
+            by_radio[near][1].append(observation)
         else:
-            alone.append([report])
+            alone.append([observation])
     return [each for _, each in by_radio] + alone
 
 
-def found(reports: Group) -> Brushing:
-    """The brushing as its reports have it. The stored figures win."""
-    best, *others = reports
-    heard = [report for report in others if report.brushing.brush]
+def merged(observations: Group) -> Brushing:
+    """The brushing as its observations have it. The stored figures win."""
+    best, *others = observations
+    heard = [observation for observation in others if observation.brushing.brush]
     if not heard:
         return best.brushing
-    first, brushing = min(heard, key=lambda report: report.start), best.brushing
+    first, brushing = min(heard, key=lambda observation: observation.start), best.brushing
     if not brushing.stored:
         return replace(brushing, start=min(brushing.start, first.brushing.start))
     if brushing.high_pressure_s is None:
@@ -101,12 +107,12 @@ def found(reports: Group) -> Brushing:
     return brushing
 
 
-def edit_of(reports: Group) -> Edit | None:
-    return next((report.edit for report in reports if report.edit), None)
+def edit_of(observations: Group) -> Edit | None:
+    return next((observation.edit for observation in observations if observation.edit), None)
 
 
-def is_deleted(reports: Group) -> bool:
-    return (edit_of(reports) or Edit()).deleted
+def is_deleted(observations: Group) -> bool:
+    return (edit_of(observations) or Edit()).deleted
 
 
 def edited(brushing: Brushing, edit: Edit | None) -> Brushing:
@@ -117,10 +123,10 @@ def edited(brushing: Brushing, edit: Edit | None) -> Brushing:
     return brushing
 
 
-def pick(groups: Iterable[Group], at: datetime, *, undoing: bool) -> Group:
+def group_at(groups: Iterable[Group], at: datetime, *, undoing: bool) -> Group:
     """The one that is shown as starting at that second or, failing that, in that minute."""
     groups = [each for each in groups if (edit_of(each) if undoing else not is_deleted(each))]
-    timed = [(edited(found(each), edit_of(each)).start.timestamp(), each) for each in groups]
+    timed = [(edited(merged(each), edit_of(each)).start.timestamp(), each) for each in groups]
     second = int(at.timestamp())
     exact = [each for start, each in timed if start == second]
     near = exact or [each for start, each in timed if start // 60 == second // 60]
@@ -132,10 +138,14 @@ def pick(groups: Iterable[Group], at: datetime, *, undoing: bool) -> Group:
     return near[0]
 
 
-def _pair(reports: list[Report]) -> list[Group]:
-    """One brush's reports. A record takes one live brushing, then any other pieces of itself."""
-    records = [report for report in reports if report.brushing.stored]
-    live = list(_join_overlapping(report for report in reports if not report.brushing.stored))
+def _pair(observations: list[Observation]) -> list[Group]:
+    """Of one brush. A record takes one live brushing, then any other pieces of itself."""
+    records = [observation for observation in observations if observation.brushing.stored]
+    live = list(
+        _join_overlapping(
+            observation for observation in observations if not observation.brushing.stored
+        )
+    )
     groups = [[record] for record in records]
     unmatched = dict(enumerate(live))
     candidates = sorted(_candidates(records, [pieces[0] for pieces in live]))
@@ -147,25 +157,27 @@ def _pair(reports: list[Report]) -> list[Group]:
     return groups + list(unmatched.values())
 
 
-def _join_overlapping(heard: Iterable[Report]) -> Iterator[Group]:
+def _join_overlapping(heard: Iterable[Observation]) -> Iterator[Group]:
     """A restart or a clock step can split a brushing. One brush cannot run twice at once."""
     pieces: Group = []
-    for report in heard:
-        if pieces and not _begins_during(pieces[0], report):
+    for observation in heard:
+        if pieces and not _begins_during(pieces[0], observation):
             yield pieces
             pieces = []
-        pieces = sorted([*pieces, report], key=lambda piece: -piece.duration_s)
+        pieces = sorted([*pieces, observation], key=lambda piece: -piece.duration_s)
     if pieces:
         yield pieces
 
 
 def _candidates(
-    records: list[Report], heard: list[Report]
+    records: list[Observation], heard: list[Observation]
 ) -> Iterator[tuple[tuple[float, ...], int, int]]:
     """Each pair that could be one brushing, with a cost that puts the likeliest first."""
     order = sorted(range(len(heard)), key=lambda h: heard[h].start)
     starts = [heard[h].start for h in order]
-    reach_s = REACH_S + max((report.latest - report.earliest for report in heard), default=0)
+    reach_s = REACH_S + max(
+        (observation.latest - observation.earliest for observation in heard), default=0
+    )
     for r, record in enumerate(records):
         first, last = record.earliest - reach_s, record.latest + reach_s
         for h in order[bisect_left(starts, first) : bisect_right(starts, last)]:
@@ -181,7 +193,11 @@ def _candidates(
                 yield (far, shortfall_s != 0, -live.duration_s, lag_s), r, h
 
 
-def _begins_during(report: Report, other: Report) -> bool:
-    if report.brushing.time_uncertain != other.brushing.time_uncertain:
+def _begins_during(observation: Observation, other: Observation) -> bool:
+    if observation.brushing.time_uncertain != other.brushing.time_uncertain:
         return False
-    return -_TIMER_SLACK_S <= other.start - report.start < min(report.duration_s, REACH_S - NEAR_S)
+    return (
+        -_TIMER_SLACK_S
+        <= other.start - observation.start
+        < min(observation.duration_s, REACH_S - NEAR_S)
+    )

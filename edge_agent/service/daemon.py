@@ -11,12 +11,12 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from edge_agent.brush.radio import Radio
 from edge_agent.config.home import Home
 from edge_agent.service.household import Household
-from edge_agent.service.outputs import Outlets
-from edge_agent.service.person import Resident
-from edge_agent.service.scanner import Listener
+from edge_agent.service.outputs import Outputs
+from edge_agent.service.person import ServedPerson
+from edge_agent.service.scanner import Scanner
 from edge_agent.service.systemd import tell_systemd
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 _HEARTBEAT_S = 45
 _FINISH_DELIVERY_S = 3
 
@@ -31,7 +31,7 @@ class Daemon:
     def __init__(self, household: Household, heartbeat_s: float = _HEARTBEAT_S) -> None:
         self._household, self._heartbeat_s = household, heartbeat_s
         self._scheduler = AsyncIOScheduler(timezone=UTC)
-        self._outlets: dict[Resident, Outlets] = {}
+        self._outputs: dict[ServedPerson, Outputs] = {}
 
     async def run(self) -> None:
         stop = asyncio.Event()
@@ -41,34 +41,34 @@ class Daemon:
         self._scheduler.start()
         tell_systemd("READY=1")
         async with asyncio.TaskGroup() as tasks:
-            listener = tasks.create_task(Listener(self._household, Radio()).run())
+            scanner = tasks.create_task(Scanner(self._household, Radio()).run())
             # The scheduler sleeps through clock steps, and knows nothing of other processes.
             while not stop.is_set():
                 self._household.refresh()
                 await self._wake()
-                for resident in self._household.residents.values():
-                    resident.back_up()
+                for person in self._household.people.values():
+                    person.back_up()
                 tell_systemd("WATCHDOG=1")
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stop.wait(), self._heartbeat_s)
             tell_systemd("STOPPING=1")
-            listener.cancel()
+            scanner.cancel()
         self._scheduler.shutdown(wait=False)
-        couriers = [outlets.courier for outlets in self._outlets.values()]
+        couriers = [outputs.courier for outputs in self._outputs.values()]
         if under_way := [task for courier in couriers for task in courier.under_way.values()]:
             await asyncio.wait(under_way, timeout=_FINISH_DELIVERY_S)
-        for outlets in self._outlets.values():
-            outlets.close()
-        log.info("Stopped.")
+        for outputs in self._outputs.values():
+            outputs.close()
+        logger.info("Stopped.")
 
     async def _wake(self) -> None:
         self._follow_household()
         reminders, wake = self._household.tick()
-        for resident, reminder in reminders:
-            with resident.complaints.about("delivering"):
-                self._outlets[resident].courier.post(reminder)
-        for outlets in self._outlets.values():
-            outlets.advance()
+        for person, reminder in reminders:
+            with person.problems.about("delivering"):
+                self._outputs[person].courier.post(reminder)
+        for outputs in self._outputs.values():
+            outputs.advance()
         if wake:
             self._scheduler.add_job(
                 self._wake,
@@ -81,8 +81,8 @@ class Daemon:
             )
 
     def _follow_household(self) -> None:
-        residents = self._household.residents.values()
-        for gone in self._outlets.keys() - set(residents):
-            self._outlets.pop(gone).close()
-        for resident in set(residents) - self._outlets.keys():
-            self._outlets[resident] = Outlets(resident, self._household.clock)
+        people = self._household.people.values()
+        for gone in self._outputs.keys() - set(people):
+            self._outputs.pop(gone).close()
+        for person in set(people) - self._outputs.keys():
+            self._outputs[person] = Outputs(person, self._household.clock)

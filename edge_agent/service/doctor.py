@@ -15,7 +15,7 @@ from edge_agent.agent.backups import Backups
 from edge_agent.brush.brands import BRANDS
 from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import ClockReading, Source, Trust
-from edge_agent.config.home import Home
+from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import NO_BLUETOOTH, AlreadyRunningError, EdgeAgentError
 from edge_agent.notify.notifiers import notifiers
 from edge_agent.service.lock import sole_daemon
@@ -106,7 +106,7 @@ def _daemon(home: Home) -> Finding:
         return Finding("daemon", Level.PROBLEM, detail)
 
 
-def _person(person: Home, reading: ClockReading) -> Iterator[Finding]:
+def _person(person: PersonFolder, reading: ClockReading) -> Iterator[Finding]:
     check = "settings"
     try:
         person.config()
@@ -115,12 +115,12 @@ def _person(person: Home, reading: ClockReading) -> Iterator[Finding]:
         with Agent.open(person.folder) as agent:
             agent.check_database()
             yield from (_files(person), *_reminders(agent), *_upstream(agent, reading))
-            stretch, brushes = agent.judge_clock(reading), agent.brush_states()
+            epoch, brushes = agent.judge_clock(reading), agent.brush_states()
     except (EdgeAgentError, OSError) as error:
         yield Finding(check, Level.PROBLEM, str(error))
         return
-    if stretch.holds_reminders(reading.uptime_s):
-        wrong = stretch.trust is Trust.WRONG
+    if epoch.holds_reminders(reading.uptime_s):
+        wrong = epoch.trust is Trust.WRONG
         cause = "the clock is wrong" if wrong else "the clock stopped while the power was off"
         yield Finding("time", Level.PROBLEM, f"{cause}, so reminders are held; {_SET_THE_TIME}")
     if not brushes:
@@ -132,7 +132,7 @@ def _person(person: Home, reading: ClockReading) -> Iterator[Finding]:
 def _reminders(agent: Agent) -> Iterator[Finding]:
     names, command = list(notifiers(agent.config, "")), agent.config.notify_command
     with agent.reading() as log:
-        latest = {each.channel: each for each in log.deliveries.latest() if each.channel in names}
+        latest = {each.notifier: each for each in log.deliveries.latest() if each.notifier in names}
     failed = [each for each in latest.values() if each.status is Status.FAILED]
     if names == ["console"]:
         detail = "reminders are only printed; set ntfy_url, or another notifier"
@@ -143,7 +143,7 @@ def _reminders(agent: Agent) -> Iterator[Finding]:
     elif not failed:
         yield Finding("reminders", Level.OK, f"sent by {', '.join(names)}")
     for each in failed:
-        detail = f"the last by {each.channel} failed ({each.detail}); try `edge-agent notify`"
+        detail = f"the last by {each.notifier} failed ({each.detail}); try `edge-agent notify`"
         yield Finding("reminders", Level.WARNING, detail)
 
 
@@ -153,14 +153,14 @@ def _upstream(agent: Agent, reading: ClockReading) -> Iterator[Finding]:
             "sync", Level.PROBLEM, "there is no token; run `edge-agent set upstream_token`"
         )
     elif agent.config.upstream_url:
-        waiting, refused, _, problem = Uploader(agent, reading).standing()
+        waiting, refused, _, problem = Uploader(agent, reading).sync_status()
         detail = (
             f"{waiting} waiting and {refused} refused; {problem or '`edge-agent sync` sends now'}"
         )
         yield Finding("sync", Level.WARNING if problem or refused else Level.OK, detail)
 
 
-def _files(person: Home) -> Finding:
+def _files(person: PersonFolder) -> Finding:
     path: Path = person.database_path
     if not os.access(path, os.W_OK):
         return Finding("database", Level.PROBLEM, f"{path} is read-only; check the disk and owner")

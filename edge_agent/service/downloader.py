@@ -1,4 +1,4 @@
-"""Connects to enrolled handles when that is courteous, and passes on what they hold."""
+"""Connects to paired brushes when they are idle, and passes on what they hold."""
 
 import asyncio
 import logging
@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from edge_agent.brush.brands.base import Brand
-from edge_agent.brush.connect_policy import Courtesy
+from edge_agent.brush.connect_policy import ConnectPolicy
 from edge_agent.brush.history import Cursor, Download
 from edge_agent.clock.trust import Trust
 from edge_agent.errors import BondError, BrushInUseError, RadioError
@@ -17,7 +17,7 @@ from edge_agent.service.household import Household
 if TYPE_CHECKING:
     from edge_agent.brush.radio import Radio
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 _LONGEST_VISIT_S = 900
 _BOND_ADVICE = "the bond is missing or stale; run `edge-agent pair --brand {}` again"
 
@@ -43,18 +43,18 @@ class _Visit:
             self.fruitful |= bool(new) or download.cursor.depth > before.depth
 
 
-class Visitor:
+class Downloader:
     def __init__(self, household: Household, radio: "Radio") -> None:
         self._household, self._radio = household, radio
-        self._courtesies: defaultdict[str, Courtesy] = defaultdict(Courtesy)
+        self._connect_policies: defaultdict[str, ConnectPolicy] = defaultdict(ConnectPolicy)
         self._latest: dict[str, tuple[Any, bytes]] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self.visiting: set[str] = set()
 
     def hear(self, address: str, brand: Brand, device: Any, payload: bytes) -> None:
-        courtesy, self._latest[address] = self._courtesies[address], (device, payload)
-        courtesy.hear(brand.decode(payload), asyncio.get_running_loop().time())
-        if address not in self._tasks and courtesy.due() is not None:
+        connect_policy, self._latest[address] = self._connect_policies[address], (device, payload)
+        connect_policy.hear(brand.decode(payload), asyncio.get_running_loop().time())
+        if address not in self._tasks and connect_policy.due() is not None:
             self._tasks[address] = asyncio.create_task(self._attend(address, brand))
 
     async def close(self) -> None:
@@ -64,23 +64,23 @@ class Visitor:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _attend(self, address: str, brand: Brand) -> None:
-        courtesy, loop = self._courtesies[address], asyncio.get_running_loop()
+        connect_policy, loop = self._connect_policies[address], asyncio.get_running_loop()
         try:
-            while (due := courtesy.due()) is not None and due > loop.time():
+            while (due := connect_policy.due()) is not None and due > loop.time():
                 await asyncio.sleep(due - loop.time())
             if due is not None and self._is_wanted(address, brand):
-                await self._visit(address, brand, courtesy)
+                await self._visit(address, brand, connect_policy)
         finally:
             del self._tasks[address]
 
     def _is_wanted(self, address: str, brand: Brand) -> bool:
-        """A handle with no clock may give each record only once, so ours had better be right."""
+        """A brush with no clock may give each record only once, so ours had better be right."""
         if address not in self._household.brushes:
             return False
-        stretch = self._household.brushes[address][0].stretch
-        return brand.has_clock or not (stretch and stretch.trust is Trust.WRONG)
+        epoch = self._household.brushes[address][0].epoch
+        return brand.has_clock or not (epoch and epoch.trust is Trust.WRONG)
 
-    async def _visit(self, address: str, brand: Brand, courtesy: Courtesy) -> None:
+    async def _visit(self, address: str, brand: Brand, connect_policy: ConnectPolicy) -> None:
         device, payload = self._latest[address]
         visit, hopeless = _Visit(self._household, address, payload), False
         self.visiting.add(address)
@@ -98,4 +98,4 @@ class Visitor:
         finally:
             self.visiting.discard(address)
             now = asyncio.get_running_loop().time()
-            courtesy.visited(now, fruitful=visit.fruitful, hopeless=hopeless)
+            connect_policy.visited(now, fruitful=visit.fruitful, hopeless=hopeless)

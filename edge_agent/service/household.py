@@ -7,19 +7,19 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from edge_agent.agent import Agent
-from edge_agent.brush.dating import Anchor
+from edge_agent.brush.dating import ClockPair
 from edge_agent.brush.history import Download
 from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import HARMLESS_S, ClockReading, Source, Trust
-from edge_agent.config.home import Home
+from edge_agent.config.home import Home, PersonFolder
 from edge_agent.decide.decision import Reminder
 from edge_agent.errors import EdgeAgentError
 from edge_agent.routine.windows import locate
 from edge_agent.service.lock import sole_daemon
-from edge_agent.service.person import Complaints, Resident
+from edge_agent.service.person import ProblemLog, ServedPerson
 from edge_agent.store.brushes import Brush
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 _LONGEST_OUTAGE_S = 14 * 86400  # beyond this, it is likelier that an app has set the brush's clock
 
 
@@ -28,10 +28,10 @@ class Household:
         self, home: Home, clock: DeviceClock, open_agent: Callable[[Path], Agent] = Agent.open
     ) -> None:
         self._home, self.clock, self._open_agent = home, clock, open_agent
-        self.residents: dict[Path, Resident] = {}
-        self.brushes: dict[str, tuple[Resident, Brush]] = {}
+        self.people: dict[Path, ServedPerson] = {}
+        self.brushes: dict[str, tuple[ServedPerson, Brush]] = {}
         self.has_radio = True
-        self._complaints = Complaints()
+        self._problems = ProblemLog()
 
     @classmethod
     @contextmanager
@@ -44,59 +44,59 @@ class Household:
             if len(everyone) == 1:
                 household.admit(everyone[0])  # their problem is then the command's
             household.refresh()
-            if not household.residents:
+            if not household.people:
                 raise EdgeAgentError("nobody's log could be opened; see `edge-agent doctor`")
             yield household
 
     def refresh(self) -> None:
         """Catch up with what other processes have done: people, settings and brushes."""
-        for folder, resident in list(self.residents.items()):
-            if resident.has_moved:
-                self.residents.pop(folder).leave()
+        for folder, person in list(self.people.items()):
+            if person.has_moved:
+                self.people.pop(folder).leave()
         for home in self._home.everyone():
-            if home.folder not in self.residents:
-                with self._complaints.about(str(home.folder)):
+            if home.folder not in self.people:
+                with self._problems.about(str(home.folder)):
                     self.admit(home)
-        for resident in self.residents.values():
-            resident.refresh_settings()
+        for person in self.people.values():
+            person.refresh_settings()
         if self.has_radio:
             self._refresh_brushes()
 
-    def admit(self, home: Home) -> None:
+    def admit(self, home: PersonFolder) -> None:
         agent = self._open_agent(home.folder)
         try:
             agent.check_database()
         except BaseException:
             agent.close()
             raise
-        self.residents[home.folder] = Resident(home, agent)
+        self.people[home.folder] = ServedPerson(home, agent)
 
-    def tick(self) -> tuple[list[tuple[Resident, Reminder]], datetime | None]:
+    def tick(self) -> tuple[list[tuple[ServedPerson, Reminder]], datetime | None]:
         """The reminders to deliver, and when to tick next."""
         reminders, wakes = [], []
-        for resident in self.residents.values():
+        for person in self.people.values():
             reading = self.clock.read()
-            with resident.at(reading, "deciding") as agent:
+            with person.at(reading, "deciding") as agent:
                 if agent:
-                    reminders += [(resident, each) for each in agent.tick(reading.now)]
+                    reminders += [(person, each) for each in agent.tick(reading.now)]
                     wakes.append(agent.next_wake(reading.now))
         return reminders, min(wakes, default=None)
 
     def hear(self, address: str, payload: bytes) -> None:
         if address not in self.brushes:
             return
-        (resident, _), reading = self.brushes[address], self.clock.read()
-        with resident.at(reading, "hearing") as agent:
+        (person, _), reading = self.brushes[address], self.clock.read()
+        with person.at(reading, "hearing") as agent:
             brushing = agent and agent.hear(address, payload, reading.now)
             if brushing and brushing.end_seen and brushing.duration_s:
-                log.info("%sBrushed for %d s.", resident.prefix, brushing.duration_s)
+                logger.info("%sBrushed for %d s.", person.prefix, brushing.duration_s)
 
     def listened(self, start_s: float, stop_s: float) -> None:
         """Between two uptimes, which no step of the clock can disturb."""
         reading = self.clock.read()
-        for resident in self.residents.values():
-            with resident.at(reading, "listening") as agent:
-                if agent and (own_start_s := max(start_s, resident.overheard_from_s)) < stop_s:
+        for person in self.people.values():
+            with person.at(reading, "listening") as agent:
+                if agent and (own_start_s := max(start_s, person.overheard_from_s)) < stop_s:
                     agent.listened(_then(reading, own_start_s), _then(reading, stop_s))
 
     def window_ended(self, start_s: float, stop_s: float) -> bool:
@@ -104,69 +104,69 @@ class Household:
         reading = self.clock.read()
         return any(
             len({locate(_then(reading, it).astimezone(zone))[0] for it in (start_s, stop_s)}) > 1
-            for zone in {resident.agent.config.zone for resident in self.residents.values()}
+            for zone in {person.agent.config.zone for person in self.people.values()}
         )
 
     def downloaded(self, address: str, download: Download, uptime_s: float) -> int:
         """Returns how many brushings were new."""
         new = 0
         if address in self.brushes:
-            resident, _ = self.brushes[address]
-            with resident.at(self.clock.read(), "downloading") as agent:
+            person, _ = self.brushes[address]
+            with person.at(self.clock.read(), "downloading") as agent:
                 if agent:
-                    self._ask_the_brush_the_time(resident, address, download, uptime_s)
+                    self._ask_the_brush_the_time(person, address, download, uptime_s)
             reading = self.clock.read()
-            with resident.at(reading, "downloading") as agent:
+            with person.at(reading, "downloading") as agent:
                 if agent and (
                     new := agent.add_history(address, download, _then(reading, uptime_s))
                 ):
-                    log.info("%sFetched %d from the brush's memory.", resident.prefix, new)
+                    logger.info("%sFetched %d from the brush's memory.", person.prefix, new)
             self._refresh_brushes()
         return new
 
     def unreachable(self, address: str, problem: str) -> None:
         if address in self.brushes:
-            resident, _ = self.brushes[address]
-            resident.complaints.say(address, f"{address}: {problem}.")
-            with resident.complaints.about("noting a failure"):
-                resident.agent.unreachable(address, problem)
+            person, _ = self.brushes[address]
+            person.problems.say(address, f"{address}: {problem}.")
+            with person.problems.about("noting a failure"):
+                person.agent.unreachable(address, problem)
 
     def close(self) -> None:
-        for resident in self.residents.values():
-            resident.leave()
+        for person in self.people.values():
+            person.leave()
 
     def _refresh_brushes(self) -> None:
-        for resident in self.residents.values():
-            resident.refresh_brushes(self.clock.uptime_s())
+        for person in self.people.values():
+            person.refresh_brushes(self.clock.uptime_s())
         self.brushes = {
-            brush.address: (resident, brush)
-            for resident in self.residents.values()
-            for brush in resident.brushes
+            brush.address: (person, brush)
+            for person in self.people.values()
+            for brush in person.brushes
         }
 
     def _ask_the_brush_the_time(
-        self, resident: Resident, address: str, download: Download, uptime_s: float
+        self, person: ServedPerson, address: str, download: Download, uptime_s: float
     ) -> None:
         """The brush's clock runs on through a power cut, so it knows how long ours stood still."""
-        [brush] = (each for each in resident.agent.brush_states() if each.address == address)
-        reading, stretch = self.clock.read(), resident.stretch
+        [brush] = (each for each in person.agent.brush_states() if each.address == address)
+        reading, epoch = self.clock.read(), person.epoch
         if not (
-            stretch
-            and stretch.true_boot is None
-            and brush.anchor
+            epoch
+            and epoch.true_boot is None
+            and brush.clock_pair
             and brush.clock
             and download.clock
         ):
             return
-        wrong = stretch.trust is Trust.WRONG
+        wrong = epoch.trust is Trust.WRONG
         if not (wrong or reading.source is Source.NONE) or "synced_at" in brush.provisional:
             return  # then it is the brush's clock that has changed
-        now = Anchor(_then(reading, uptime_s).timestamp(), download.clock)
-        behind_s = brush.anchor.disagreement_s(now)
-        believable = -HARMLESS_S < now.at + behind_s - stretch.floor < _LONGEST_OUTAGE_S
+        now = ClockPair(_then(reading, uptime_s).timestamp(), download.clock)
+        behind_s = brush.clock_pair.disagreement_s(now)
+        believable = -HARMLESS_S < now.at + behind_s - epoch.floor < _LONGEST_OUTAGE_S
         if believable and (wrong or behind_s >= 0):
             self.clock.set(reading.now + timedelta(seconds=behind_s), Source.BRUSH)
-            log.info("Set the time by the brush's clock: ours was %d s behind.", behind_s)
+            logger.info("Set the time by the brush's clock: ours was %d s behind.", behind_s)
 
 
 def _then(reading: ClockReading, uptime_s: float) -> datetime:

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from edge_agent.config.home import Home
+from edge_agent.config.home import PersonFolder
 from edge_agent.errors import BundleError, one_line
 from edge_agent.forecast.bundle import ENCODER, MANIFEST, Bundle, load_bundle
 from edge_agent.forecast.checksum import CARD
@@ -11,20 +11,20 @@ from edge_agent.forecast.network import Network
 from edge_agent.forecast.runtime import onnx_runtime
 
 
-def install_bundle(home: Home, folder: Path) -> None:
+def install_bundle(person: PersonFolder, folder: Path) -> None:
     """Copies it into the home. Earlier ones stay there, since logged decisions name them."""
-    home.config()  # somebody must be set up first
+    person.config()  # somebody must be set up first
     bundle = load_bundle(folder)
     _try_network(bundle, folder)
     name = f"bundles/{bundle.version}"
-    copy = home.folder / name
+    copy = person.folder / name
     if not _is_sound(copy):
         copy.mkdir(parents=True, exist_ok=True)
         for file in (MANIFEST, ENCODER, CARD):
             if (folder / file).exists():
                 shutil.copyfile(folder / file, copy / file)
         load_bundle(copy)
-    home.configure({"bundle": name})
+    person.configure({"bundle": name})
 
 
 def _is_sound(folder: Path) -> bool:

@@ -12,22 +12,22 @@ def tick_once(home: Home) -> None:
     """It delivers what is due, takes down what a brushing has answered, backs up and syncs."""
     with Household.serving(home, has_radio=False) as household:
         asyncio.run(_deliver(household))
-        for resident in household.residents.values():
-            resident.back_up()
-            if resident.agent.config.upstream_url:
-                with resident.complaints.about("sync", " Summaries wait in the outbox."):
-                    sync_if_due(resident.agent, household.clock.read())
+        for person in household.people.values():
+            person.back_up()
+            if person.agent.config.upstream_url:
+                with person.problems.about("sync", " Summaries wait in the outbox."):
+                    sync_if_due(person.agent, household.clock.read())
 
 
 async def _deliver(household: Household) -> None:
     reminders, _ = household.tick()
     under_way: list[asyncio.Task[None]] = []
-    for resident in household.residents.values():
-        courier = Courier(resident.agent, lambda: household.clock.read().now)
-        with resident.complaints.about("delivering"):
-            for reminder in (reminder for owner, reminder in reminders if owner is resident):
+    for person in household.people.values():
+        courier = Courier(person.agent, lambda: household.clock.read().now)
+        with person.problems.about("delivering"):
+            for reminder in (reminder for owner, reminder in reminders if owner is person):
                 courier.post(reminder)
-            if resident.may_remind(household.clock.uptime_s()):
+            if person.may_remind(household.clock.uptime_s()):
                 courier.advance()
         under_way += courier.under_way.values()
     await asyncio.gather(*under_way)

@@ -7,29 +7,29 @@ from edge_agent.agent import Agent
 from edge_agent.clock.system import DeviceClock
 from edge_agent.notify.courier import Courier
 from edge_agent.notify.home_assistant import Sensors
-from edge_agent.service.person import Resident
+from edge_agent.service.person import ServedPerson
 from edge_agent.sync.schedule import keep_syncing
 
 
-class Outlets:
-    def __init__(self, resident: Resident, clock: DeviceClock) -> None:
-        self._resident, self._clock = resident, clock
-        self.courier = Courier(resident.agent, lambda: clock.read().now)
+class Outputs:
+    def __init__(self, person: ServedPerson, clock: DeviceClock) -> None:
+        self._person, self._clock = person, clock
+        self.courier = Courier(person.agent, lambda: clock.read().now)
         self._settings: tuple[str | None, ...] = ()
         self._syncing: asyncio.Task[None] | None = None
         self._sensors: Sensors | None = None
 
     def advance(self) -> None:
         """None of it waits for a network."""
-        resident, reading = self._resident, self._clock.read()
+        person, reading = self._person, self._clock.read()
         self._follow_settings()
-        if not resident.may_remind(reading.uptime_s):
+        if not person.may_remind(reading.uptime_s):
             return
-        with resident.complaints.about("delivering"):
+        with person.problems.about("delivering"):
             self.courier.advance()
         if self._sensors:
-            with resident.complaints.about("sensors"):
-                self._sensors.update(resident.agent, reading.now)
+            with person.problems.about("sensors"):
+                self._sensors.update(person.agent, reading.now)
 
     def close(self) -> None:
         self._disconnect()
@@ -37,14 +37,14 @@ class Outlets:
             task.cancel()
 
     def _follow_settings(self) -> None:
-        agent, config = self._resident.agent, self._resident.agent.config
+        agent, config = self._person.agent, self._person.agent.config
         settings = config.upstream_url, config.upstream_token, config.mqtt_url, config.name
         if settings == self._settings:
             return
         self._disconnect()
         self._settings = settings
         if config.upstream_url:
-            open_agent = partial(Agent.open, self._resident.home.folder)
+            open_agent = partial(Agent.open, self._person.home.folder)
             self._syncing = asyncio.create_task(keep_syncing(open_agent, self._clock))
         if config.mqtt_url:
             self._sensors = Sensors(config.mqtt_url, agent.identifier(), config.name)

@@ -7,14 +7,14 @@ from datetime import datetime
 
 from edge_agent.agent import Agent
 from edge_agent.brush.pairing import Found
-from edge_agent.config.home import Home
+from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import EdgeAgentError, InputError, StoreError
 from edge_agent.store.tables import moment
 from edge_agent.system.text import replace_text
 
 
-def give_brush(
-    home: Home, person: Home, found: Found, now: datetime, earlier: bool | None
+def pair_brush(
+    home: Home, person: PersonFolder, found: Found, now: datetime, earlier: bool | None
 ) -> datetime | None:
     """Enrol it. Returns the time before which its stored brushings are left out, if any.
 
@@ -36,7 +36,7 @@ def give_brush(
     return moment(since)
 
 
-def disown(home: Home, person: Home) -> None:
+def disown(home: Home, person: PersonFolder) -> None:
     """Before an erasure, so that no later download brings the person's brushings back."""
     owners, own = _read(home), _place(home, person)
     theirs = [key for key, (owner, _) in owners.items() if owner == own]
@@ -54,7 +54,7 @@ def _read(home: Home) -> dict[str, tuple[str | None, float | None]]:
         ) from None
 
 
-def _brushes(person: Home) -> list[str]:
+def _brushes(person: PersonFolder) -> list[str]:
     with suppress(EdgeAgentError), Agent.open(person.folder) as agent:
         return agent.brushes()
     return []  # their damaged log must not stop a pairing, or its own erasure
@@ -64,5 +64,5 @@ def _key(address: str) -> str:
     return hashlib.sha256(address.encode()).hexdigest()[:16]
 
 
-def _place(home: Home, person: Home) -> str:
+def _place(home: Home, person: PersonFolder) -> str:
     return person.folder.relative_to(home.folder).as_posix()

@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from edge_agent.agent import Agent
 from edge_agent.agent.backups import Backups
 from edge_agent.brush.brands import BRANDS
-from edge_agent.clock.trust import ClockReading, Stretch, Trust
-from edge_agent.config.home import Home
+from edge_agent.clock.trust import ClockEpoch, ClockReading, Trust
+from edge_agent.config.home import PersonFolder
 from edge_agent.errors import EdgeAgentError
 from edge_agent.store.brushes import Brush
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
-class Complaints:
+class ProblemLog:
     """Says each lasting problem once, and again only after it has cleared."""
 
     def __init__(self, prefix: str = "") -> None:
@@ -25,7 +25,7 @@ class Complaints:
 
     def say(self, topic: str, problem: str | None) -> None:
         if problem and problem != self._said.get(topic):
-            log.error("%s%s", self._prefix, problem)
+            logger.error("%s%s", self._prefix, problem)
         self._said[topic] = problem or ""
 
     @contextmanager
@@ -38,12 +38,12 @@ class Complaints:
             self.say(topic, None)
 
 
-class Resident:
-    def __init__(self, home: Home, agent: Agent) -> None:
+class ServedPerson:
+    def __init__(self, home: PersonFolder, agent: Agent) -> None:
         self.home, self.agent = home, agent
         self.prefix = f"{home.name}: " if home.name else ""
-        self.complaints = Complaints(self.prefix)
-        self.stretch: Stretch | None = None
+        self.problems = ProblemLog(self.prefix)
+        self.epoch: ClockEpoch | None = None
         self.brushes: list[Brush] = []
         self.overheard_from_s = math.inf  # since when a scanner could hear all their brushing
         self._file = home.database_path.stat().st_ino
@@ -57,28 +57,28 @@ class Resident:
         )
 
     def may_remind(self, uptime_s: float) -> bool:
-        return self.stretch is not None and not self.stretch.holds_reminders(uptime_s)
+        return self.epoch is not None and not self.epoch.holds_reminders(uptime_s)
 
     def refresh_settings(self) -> None:
-        with self.complaints.about("settings", " The earlier settings stay in force."):
+        with self.problems.about("settings", " The earlier settings stay in force."):
             if (config := self.home.config()) != self.agent.config:
                 self.agent.configure(config)
-                log.info("%sLoaded the new settings.", self.prefix)
+                logger.info("%sLoaded the new settings.", self.prefix)
 
     def refresh_brushes(self, uptime_s: float) -> None:
-        with self.complaints.about("brushes"):
+        with self.problems.about("brushes"):
             self.brushes = self.agent.brush_states()
         audible = self.brushes and all(BRANDS[brush.brand].broadcasts for brush in self.brushes)
         self.overheard_from_s = min(self.overheard_from_s, uptime_s) if audible else math.inf
         unpaired = None if self.brushes else "No brush is paired yet; run `edge-agent pair`."
-        self.complaints.say("unpaired", unpaired)
+        self.problems.say("unpaired", unpaired)
         for brush in self.brushes:
             low = f"The battery of {brush.address} is low; charge it."
-            self.complaints.say(f"battery {brush.address}", low if brush.battery_is_low else None)
+            self.problems.say(f"battery {brush.address}", low if brush.battery_is_low else None)
 
     def back_up(self) -> None:
         backups = Backups(self.home.database_path, self.home.backups_folder)
-        with self.complaints.about("backup", " No backup was made."):
+        with self.problems.about("backup", " No backup was made."):
             if backups.is_due():
                 backups.make()
 
@@ -86,13 +86,13 @@ class Resident:
     def at(self, reading: ClockReading, topic: str) -> Iterator[Agent | None]:
         """The agent, once it has caught up with the clock. None if it could not."""
         agent = None
-        with self.complaints.about("re-dating"):
-            self.stretch, agent = self.agent.check_clock(reading), self.agent
+        with self.problems.about("re-dating"):
+            self.epoch, agent = self.agent.check_clock(reading), self.agent
             wrong = "The clock is wrong, so reminders are held; see `edge-agent doctor`."
-            self.complaints.say("clock", wrong if self.stretch.trust is Trust.WRONG else None)
-        with self.complaints.about(topic):
+            self.problems.say("clock", wrong if self.epoch.trust is Trust.WRONG else None)
+        with self.problems.about(topic):
             yield agent
 
     def leave(self) -> None:
-        with self.complaints.about("closing"):
+        with self.problems.about("closing"):
             self.agent.close()

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from edge_agent.brush.brands import BRANDS
 from edge_agent.brush.brands.base import Advertisement
 from edge_agent.errors import RadioError
-from edge_agent.service.downloader import Visitor
+from edge_agent.service.downloader import Downloader
 from edge_agent.service.household import Household
-from edge_agent.service.person import Complaints
+from edge_agent.service.person import ProblemLog
 
 if TYPE_CHECKING:
     from edge_agent.brush.radio import Radio
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 _ASLEEP_S = 30
 
 
-class Patience(NamedTuple):
+class ScanTimeouts(NamedTuple):
     """In seconds. Each repeat of a silence or a failure doubles the wait, up to the longest."""
 
     silence: float = 300
@@ -29,23 +29,23 @@ class Patience(NamedTuple):
     save_every: float = 6 * 3600  # and as a window ends; a crash spoils its own window anyway
 
 
-class Listener:
+class Scanner:
     """Times are uptimes. A dead scanner gives no error: it only falls silent."""
 
     def __init__(
-        self, household: Household, radio: "Radio", patience: Patience | None = None
+        self, household: Household, radio: "Radio", timeouts: ScanTimeouts | None = None
     ) -> None:
-        self._household, self._radio, self._patience = household, radio, patience or Patience()
-        self._visitor = Visitor(household, radio)
+        self._household, self._radio, self._timeouts = household, radio, timeouts or ScanTimeouts()
+        self._downloader = Downloader(household, radio)
         self._disturbed = asyncio.Event()
-        self._complaints = Complaints()
+        self._problems = ProblemLog()
         self._frames, self._heard_s = 0, 0.0
         self._span: tuple[float, float] | None = None  # listened for, and not yet saved
         self._checked = 0.0, 0.0  # by uptime, and by a clock that stops during sleep
 
     async def run(self) -> None:
-        patience = self._patience
-        silence_s, retry_s = patience.silence, patience.retry
+        timeouts = self._timeouts
+        silence_s, retry_s = timeouts.silence, timeouts.retry
         await self._radio.release(list(self._household.brushes))
         try:
             while True:
@@ -54,19 +54,19 @@ class Listener:
                     try:
                         heard = await self._scan(silence_s)
                     except RadioError as error:
-                        self._complaints.say("scan", f"{error}. Reminders and retries go on.")
+                        self._problems.say("scan", f"{error}. Reminders and retries go on.")
                         self._save()
                         await self._rest(retry_s)
-                        retry_s = min(2 * retry_s, patience.longest_retry)
+                        retry_s = min(2 * retry_s, timeouts.longest_retry)
                     else:
-                        doubled_s = min(2 * silence_s, patience.longest_silence)
+                        doubled_s = min(2 * silence_s, timeouts.longest_silence)
                         silence_s, retry_s = (
-                            patience.silence if heard else doubled_s,
-                            patience.retry,
+                            timeouts.silence if heard else doubled_s,
+                            timeouts.retry,
                         )
-                await asyncio.sleep(patience.retry)
+                await asyncio.sleep(timeouts.retry)
         finally:
-            await self._visitor.close()
+            await self._downloader.close()
             self._save()
 
     async def _scan(self, silence_s: float) -> bool:
@@ -74,20 +74,20 @@ class Listener:
         at_start = self._frames
         async with self._radio.scanning(self.hear):
             if self._span is None:
-                log.info("Listening.")
-            self._complaints.say("scan", None)
+                logger.info("Listening.")
+            self._problems.say("scan", None)
             began_s, frames = self._uptime(), self._frames
             self._confirm(began_s if self._span is None else self._span[1])
             try:
                 # If it hears devices at once, the last one's silence was a stall.
-                await self._rest(self._patience.retry * 5)
+                await self._rest(self._timeouts.retry * 5)
                 if self._frames > frames and self._span and self._span[1] < began_s:
                     self._save()
                 self._confirm(began_s)
                 while not self._disturbed.is_set():
                     frames = self._frames
                     await self._rest(silence_s)
-                    if self._frames == frames and not self._visitor.visiting:
+                    if self._frames == frames and not self._downloader.visiting:
                         break
                     self._confirm(self._heard_s)
             finally:
@@ -108,7 +108,7 @@ class Listener:
             self._save()
         start, stop = self._span or (now, now)
         self._span = start, stop = start, max(stop, until_s)
-        if stop - start >= self._patience.save_every or self._household.window_ended(start, stop):
+        if stop - start >= self._timeouts.save_every or self._household.window_ended(start, stop):
             self._save()
             self._span = stop, stop
 
@@ -122,14 +122,14 @@ class Listener:
 
     def hear(self, device: Any, advertisement: Advertisement) -> None:
         address = device.address.upper()
-        if address in self._visitor.visiting:
+        if address in self._downloader.visiting:
             return  # BlueZ replays its last advertisement at each change of a link
         self._frames += 1
         self._heard_s = self._uptime()
         if enrolled := self._household.brushes.get(address):
             brand = BRANDS[enrolled[1].brand]
-            # A handle that says nothing of use may leave its name out, too.
+            # A brush that says nothing of use may leave its name out, too.
             if (payload := brand.payload(advertisement)) is not None or not brand.broadcasts:
                 self._household.hear(address, payload or b"")
                 if brand.connects:
-                    self._visitor.hear(address, brand, device, payload or b"")
+                    self._downloader.hear(address, brand, device, payload or b"")

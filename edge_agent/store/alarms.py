@@ -9,17 +9,17 @@ from edge_agent.store.decisions import decision_from, decision_row
 from edge_agent.store.tables import Tables
 
 
-class Offer(NamedTuple):
+class Alarm(NamedTuple):
     id: int
     at: datetime
     result: Result  # what to log when its time has passed
     decision: Decision
 
 
-class Offers(Tables):
+class Alarms(Tables):
     """One is standing, closed because its time has passed, or withdrawn."""
 
-    def standing(self, until: int) -> list[Offer]:
+    def standing(self, until: int) -> list[Alarm]:
         """In order, up to and including the window `until`."""
         rows = self._run(
             """select id, at, result, decision from offers
@@ -27,16 +27,16 @@ class Offers(Tables):
             [until],
         )
         return [
-            Offer(
+            Alarm(
                 id, datetime.fromtimestamp(at, UTC), Result(result), decision_from(*json.loads(it))
             )
             for id, at, result, it in rows
         ]
 
-    def replace_standing(self, offers: list[Offer], forget_before: int) -> None:
+    def replace_standing(self, alarms: list[Alarm], forget_before: int) -> None:
         self._run("update offers set state = 'withdrawn' where state = 'standing'")
         self._run("delete from offers where id / 2 < ?", [forget_before])
-        for id, at, result, decision in offers:
+        for id, at, result, decision in alarms:
             text = json.dumps([*decision_row(decision), decision.result, None, None, None])
             self._run(
                 """insert into offers values (?1, 'standing', ?2, ?3, ?4, ?5)

@@ -7,12 +7,12 @@ from datetime import tzinfo
 
 from sqlite_utils import Database
 
-from edge_agent.brush.dating import Anchor, date_records
+from edge_agent.brush.dating import ClockPair, date_records
 from edge_agent.brush.history import Cursor, Download
 from edge_agent.brush.tracker import SHORTEST_S
-from edge_agent.clock.trust import Stretch, Trust
+from edge_agent.clock.trust import ClockEpoch, Trust
 from edge_agent.errors import InputError
-from edge_agent.routine.merge import Report
+from edge_agent.routine.merge import Observation
 from edge_agent.routine.windows import WINDOW_H
 from edge_agent.store.brushings import Brushings
 from edge_agent.store.tables import Tables
@@ -49,8 +49,8 @@ class Brush:
         return is_low(self.battery)
 
     @property
-    def anchor(self) -> Anchor | None:
-        return None if self.synced_at is None else Anchor(self.synced_at, self.clock)
+    def clock_pair(self) -> ClockPair | None:
+        return None if self.synced_at is None else ClockPair(self.synced_at, self.clock)
 
 
 class Brushes(Tables):
@@ -85,31 +85,35 @@ class Brushes(Tables):
         self._run("delete from brushes where address = ?", [self.get(address).address])
 
     def take(
-        self, address: str, download: Download, at: float, zone: tzinfo, stretch: Stretch | None
+        self, address: str, download: Download, at: float, zone: tzinfo, epoch: ClockEpoch | None
     ) -> int:
-        """Returns how many brushings are new. With no `stretch`, our clock is believed."""
-        brush, trust = self.get(address), stretch.trust if stretch else Trust.CONFIRMED
+        """Returns how many brushings are new. With no `epoch`, our clock is believed."""
+        brush, trust = self.get(address), epoch.trust if epoch else Trust.CONFIRMED
         wrong, provisional = trust is Trust.WRONG, trust is not Trust.CONFIRMED
-        reports = list(
-            date_records(brush.address, download, at, None if wrong else brush.anchor, zone)
+        observations = list(
+            date_records(brush.address, download, at, None if wrong else brush.clock_pair, zone)
         )
-        own = list(self._own(brush, reports))
-        for report in own:
-            if report.brushing.time_uncertain and not (wrong or self._brushings.holds(report)):
-                self._windows.add_span(self._windows.lost, report.earliest, report.latest, zone)
-        if stretch and provisional and stretch.floor and "synced_at" not in brush.provisional:
+        own = list(self._own(brush, observations))
+        for observation in own:
+            if observation.brushing.time_uncertain and not (
+                wrong or self._brushings.holds(observation)
+            ):
+                self._windows.add_span(
+                    self._windows.doubtful, observation.earliest, observation.latest, zone
+                )
+        if epoch and provisional and epoch.floor and "synced_at" not in brush.provisional:
             # They may have been heard live by an earlier clock, which disagreed with this one.
-            ends = brush.synced_at or stretch.floor, stretch.floor + WINDOW_H * 3600
-            own = [report.spanning(*ends) for report in own]
+            ends = brush.synced_at or epoch.floor, epoch.floor + WINDOW_H * 3600
+            own = [observation.spanning(*ends) for observation in own]
         if wrong:  # the cursor stays, so that a later download dates them
             own = [it._replace(brushing=replace(it.brushing, time_uncertain=True)) for it in own]
-            return self._brushings.save(own, zone, read_at=_NEVER, provisional=True)
-        new = self._brushings.save(own, zone, read_at=at, provisional=provisional)
+            return self._brushings.save(own, zone, read_at=_NEVER, unconfirmed=True)
+        new = self._brushings.save(own, zone, read_at=at, unconfirmed=provisional)
         changes = {"reached_at": at}
         if download.whole:
             changes["synced_at"] = at
             if not (download.continuous and brush.synced_at):
-                changes["unbroken_from"] = self._break(brush, reports, at, zone)
+                changes["unbroken_from"] = self._break(brush, observations, at, zone)
         vague = {name for name in brush.provisional if name not in changes}
         brush = replace(
             brush,
@@ -128,30 +132,36 @@ class Brushes(Tables):
         for brush in self.all():
             if "unbroken_from" in brush.provisional:
                 span = brush.unbroken_from or 0, brush.synced_at or 0
-                self._windows.remove_span(self._windows.recalled, *span, zone)
+                self._windows.remove_span(self._windows.downloaded, *span, zone)
             moved = {name: getattr(brush, name) + by_s for name in brush.provisional}
             self.put(replace(brush, **moved))
         self._recall(zone)
 
-    def settle_times(self) -> None:
+    def fix_times(self) -> None:
         """None of their times will be shifted any more."""
         for brush in self.all():
             if brush.provisional:
                 self.put(replace(brush, provisional=()))
 
-    def _own(self, brush: Brush, reports: list[Report]) -> Iterator[Report]:
-        for report in reports:
-            undatable = report.brushing.time_uncertain and not brush.synced_at
-            theirs = (report.earliest if undatable else report.start) < brush.since
-            if report.duration_s >= SHORTEST_S and not theirs:
-                yield report
+    def _own(self, brush: Brush, observations: list[Observation]) -> Iterator[Observation]:
+        for observation in observations:
+            undatable = observation.brushing.time_uncertain and not brush.synced_at
+            theirs = (observation.earliest if undatable else observation.start) < brush.since
+            if observation.duration_s >= SHORTEST_S and not theirs:
+                yield observation
 
-    def _break(self, brush: Brush, reports: list[Report], at: float, zone: tzinfo) -> float:
+    def _break(
+        self, brush: Brush, observations: list[Observation], at: float, zone: tzinfo
+    ) -> float:
         """Nothing is known before the oldest record. Returns when that was."""
-        dated = [report.start for report in reports if not report.brushing.time_uncertain]
+        dated = [
+            observation.start
+            for observation in observations
+            if not observation.brushing.time_uncertain
+        ]
         oldest = min(dated, default=at)
-        if reports and brush.synced_at and brush.synced_at < oldest:
-            self._windows.add_span(self._windows.lost, brush.synced_at, oldest, zone)
+        if observations and brush.synced_at and brush.synced_at < oldest:
+            self._windows.add_span(self._windows.doubtful, brush.synced_at, oldest, zone)
         return max(oldest, brush.since)
 
     def _recall(self, zone: tzinfo) -> None:
@@ -160,7 +170,7 @@ class Brushes(Tables):
         start = max((span[0] for span in spans), default=0)
         stop = min((span[1] for span in spans), default=0) - _NOT_STORED_YET_S
         if start < stop:
-            self._windows.add_span(self._windows.recalled, start, stop, zone)
+            self._windows.add_span(self._windows.downloaded, start, stop, zone)
 
 
 def _brush(address: str, brand: str, state: str) -> Brush:

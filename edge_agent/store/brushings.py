@@ -15,23 +15,23 @@ from edge_agent.routine.merge import (
     REACH_S,
     Edit,
     Group,
-    Report,
+    Observation,
     edit_of,
     edited,
-    found,
-    group,
+    group_at,
+    group_by_brushing,
     is_deleted,
-    pick,
+    merged,
 )
 from edge_agent.routine.windows import locate, span_of
 from edge_agent.store.rows import (
     BRUSHING,
     BRUSHING_MARKS,
-    REPORT,
+    OBSERVATION,
     brushing_from,
     brushing_row,
     edit_text,
-    report_from,
+    observation_from,
 )
 from edge_agent.store.tables import Tables
 from edge_agent.store.windows import Windows
@@ -50,20 +50,24 @@ class Brushings(Tables):
 
     def save(
         self,
-        reports: Iterable[Report],
+        observations: Iterable[Observation],
         zone: tzinfo,
         *,
         read_at: float | None = None,
-        provisional: bool = False,
+        unconfirmed: bool = False,
     ) -> int:
         """Returns how many brushings are new. `provisional` ones are re-dated by `shift`.
 
         Of two versions of a report the longer is kept, or the one with the earlier `read_at`.
         """
         changed = []
-        for report in reports:
-            rank = -read_at if read_at else report.duration_s + bool(report.brushing.end_seen) / 2
-            changed += self._upsert(report, rank, "open" if provisional else None, zone)
+        for observation in observations:
+            rank = (
+                -read_at
+                if read_at
+                else observation.duration_s + bool(observation.brushing.end_seen) / 2
+            )
+            changed += self._upsert(observation, rank, "open" if unconfirmed else None, zone)
         return self._derive(changed, zone)
 
     def all(self, last: int = -1) -> list[Brushing]:
@@ -81,9 +85,9 @@ class Brushings(Tables):
         row = self._run(f"{query} limit 1", [brush]).fetchone()
         return brushing_from(*row) if row else None
 
-    def holds(self, report: Report) -> bool:
+    def holds(self, observation: Observation) -> bool:
         query = "select exists (select 1 from reports where brush = ? and key = ?)"
-        return self._value(query, report.key)
+        return self._value(query, observation.key)
 
     def any_in(self, window: int, zone: tzinfo) -> bool:
         """By the window's name or by its span: the two differ after a change of zone."""
@@ -102,30 +106,32 @@ class Brushings(Tables):
             and 0 + strftime('%s', json_extract(edit, '$[1]')) between ?1 and ?2"""
         times = [at, *(time for (time,) in self._run(query, [at - NEAR_S, at + NEAR_S]))]
         groups = self._groups(*self._region(min(times), max(times)))
-        reports = pick(groups, datetime.fromtimestamp(at, zone), undoing=edit is None)
-        if edit and (earlier := edit_of(reports)):
+        observations = group_at(groups, datetime.fromtimestamp(at, zone), undoing=edit is None)
+        if edit and (earlier := edit_of(observations)):
             duration_s = earlier.duration_s if edit.duration_s is None else edit.duration_s
             edit = Edit(edit.deleted, edit.start or earlier.start, duration_s)
-        for report in reports:
+        for observation in observations:
             statement = "update reports set edit = ? where brush = ? and key = ?"
-            self._run(statement, [edit_text(edit), *report.key])
-        self._derive([(report.earliest, report.latest) for report in reports], zone)
+            self._run(statement, [edit_text(edit), *observation.key])
+        self._derive(
+            [(observation.earliest, observation.latest) for observation in observations], zone
+        )
 
     def shift(self, by_s: float, zone: tzinfo, *, still_wrong: bool) -> None:
         """Re-date the provisional reports."""
-        query = f"select rank, {REPORT} from reports where clock = 'open' order by rowid"
+        query = f"select rank, {OBSERVATION} from reports where clock = 'open' order by rowid"
         rows, by = self._run(query).fetchall(), timedelta(seconds=round(by_s))
         self._run("delete from reports where clock = 'open'")
         changed = []
         for rank, *row in rows:
-            old, earliest, latest, edit = report_from(*row)
+            old, earliest, latest, edit = observation_from(*row)
             new = replace(
                 old,
                 start=old.start + by,
                 last_heard=old.last_heard and old.last_heard + by,
                 time_uncertain=old.time_uncertain if old.stored else still_wrong,
             )
-            moved = Report(new, earliest + round(by_s), latest + round(by_s), edit)
+            moved = Observation(new, earliest + round(by_s), latest + round(by_s), edit)
             if old.stored and latest - earliest > REACH_S:  # an earlier clock may have dated it
                 moved = moved.spanning(earliest, latest)
             rank -= by_s * old.stored
@@ -162,22 +168,22 @@ class Brushings(Tables):
         self._derive(changed.fetchall(), zone)
 
     def _upsert(
-        self, report: Report, rank: float, clock: str | None, zone: tzinfo
+        self, observation: Observation, rank: float, clock: str | None, zone: tzinfo
     ) -> list[tuple[float, float]]:
         """Returns the ranges of time that it changed."""
-        (brush, key), span = report.key, (report.earliest, report.latest)
+        (brush, key), span = observation.key, (observation.earliest, observation.latest)
         old = self._run(
             "select earliest, latest from reports where brush = ? and key = ?", [brush, key]
         ).fetchall()
-        local = replace(report.brushing, start=report.brushing.start.astimezone(zone))
+        local = replace(observation.brushing, start=observation.brushing.start.astimezone(zone))
         # Only a record is dated anew. A live start stays with the clock that gave it.
         replaced = f"{_FIGURES}, {_DATING}" if local.stored else _FIGURES
         written = self._run(
-            f"""insert into reports (key, rank, clock, {REPORT})
+            f"""insert into reports (key, rank, clock, {OBSERVATION})
             values (?, ?, ?, ?, ?, ?, {BRUSHING_MARKS})
             on conflict (brush, key) do update set ({replaced}) = ({_excluded(replaced)})
             where excluded.rank >= rank""",
-            [key, rank, clock, *span, edit_text(report.edit), *brushing_row(local)],
+            [key, rank, clock, *span, edit_text(observation.edit), *brushing_row(local)],
         ).rowcount
         return [span, *old] if written else []
 
@@ -187,9 +193,9 @@ class Brushings(Tables):
             return 0
         region = self._region(min(span[0] for span in changed), max(span[1] for span in changed))
         wanted: Counter[tuple[Any, ...]] = Counter()
-        for reports in self._groups(*region):
-            brushing, edit = found(reports), edit_of(reports)
-            if not is_deleted(reports):
+        for observations in self._groups(*region):
+            brushing, edit = merged(observations), edit_of(observations)
+            if not is_deleted(observations):
                 shown = edited(brushing, edit)
                 wanted[
                     int(brushing.start.timestamp()), *locate(shown.start), *brushing_row(shown)
@@ -221,8 +227,8 @@ class Brushings(Tables):
             first, last = min(first, earliest), max(last, latest)
 
     def _groups(self, first: float, last: float) -> list[Group]:
-        query = f"select {REPORT} from reports where latest between ? and ?"
-        return group(report_from(*row) for row in self._run(query, [first, last]))
+        query = f"select {OBSERVATION} from reports where latest between ? and ?"
+        return group_by_brushing(observation_from(*row) for row in self._run(query, [first, last]))
 
 
 @cache

@@ -25,7 +25,7 @@ class Status(StrEnum):
 
 class Delivery(NamedTuple):
     window: int
-    channel: str
+    notifier: str
     status: Status
     detail: str | None = None
 
@@ -36,9 +36,9 @@ class Deliveries(Tables):
         self._decisions, self._windows = decisions, windows
 
     def add(self, delivery: Delivery, at: datetime, zone: tzinfo) -> None:
-        window, channel, status, detail = delivery
+        window, notifier, status, detail = delivery
         first = status is Status.DELIVERED and not self.has(window, status)
-        row = [window, channel, status, at.timestamp(), detail]
+        row = [window, notifier, status, at.timestamp(), detail]
         self._run("insert into deliveries values (?, ?, ?, ?, ?)", row)
         if first:
             self._decisions.reached_at(window, at, zone)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from edge_agent.store.tables import Tables
 
 
-class Standing(NamedTuple):
+class SyncStatus(NamedTuple):
     waiting: int
     refused: int
     reached_at: float | None
@@ -48,7 +48,7 @@ class Outbox(Tables):
         query = "update outbox set revision = ?1 + 1 where window_id = ?2 and revision < ?1"
         self._run(query, [theirs, window])
 
-    def offer_again(self, *, everything: bool) -> None:
+    def resend(self, *, everything: bool) -> None:
         query = "update outbox set sent_to = null, refusal = null where ? or refusal is not null"
         self._run(query, [everything])
 
@@ -58,7 +58,7 @@ class Outbox(Tables):
     def failed(self, problem: str) -> None:
         self._run("update upstream set problem = ?1 where problem is not ?1", [problem])
 
-    def standing(self, upstream: str) -> Standing:
+    def sync_status(self, upstream: str) -> SyncStatus:
         counts = "select count(*) filter (where sent_to is not ?), count(refusal) from outbox"
         state = self._run("select reached_at, problem from upstream").fetchone()
-        return Standing(*self._run(counts, [upstream]).fetchone(), *state)
+        return SyncStatus(*self._run(counts, [upstream]).fetchone(), *state)

@@ -1,17 +1,17 @@
-"""Brushings and reports as table rows. A start keeps the wall clock of where it happened."""
+"""Brushings and observations as table rows. A start keeps the wall clock of where it happened."""
 
 import json
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from edge_agent.routine.brushing import Brushing
-from edge_agent.routine.merge import Edit, Report
+from edge_agent.routine.merge import Edit, Observation
 from edge_agent.store.tables import moment
 
 BRUSHING = """start, utc_offset_s, duration_s, brush, mode, raw_mode, high_pressure_s, observed_s,
     end_seen, last_heard, score, stored, time_uncertain, corrected, fingerprint"""
 BRUSHING_MARKS = ", ".join("?" * len(BRUSHING.split(",")))
-REPORT = f"earliest, latest, edit, {BRUSHING}"
+OBSERVATION = f"earliest, latest, edit, {BRUSHING}"
 
 
 def brushing_row(brushing: Brushing) -> tuple[Any, ...]:
@@ -59,9 +59,13 @@ def edit_text(edit: Edit | None) -> str | None:
     return edit and json.dumps(edit, default=datetime.isoformat)
 
 
-def report_from(earliest: float, latest: float, edit: str | None, *brushing: Any) -> Report:
-    report = Report(brushing_from(*brushing), earliest, latest)
+def observation_from(
+    earliest: float, latest: float, edit: str | None, *brushing: Any
+) -> Observation:
+    observation = Observation(brushing_from(*brushing), earliest, latest)
     if edit is None:
-        return report
+        return observation
     deleted, start, duration_s = json.loads(edit)
-    return report._replace(edit=Edit(deleted, start and datetime.fromisoformat(start), duration_s))
+    return observation._replace(
+        edit=Edit(deleted, start and datetime.fromisoformat(start), duration_s)
+    )

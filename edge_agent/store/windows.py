@@ -72,8 +72,8 @@ class Windows(Tables):
     def __init__(self, db: Database) -> None:
         super().__init__(db)
         self.listening = Spans(db, "listening")  # the radio worked
-        self.recalled = Spans(db, "recalled")  # every brush's history is in the log
-        self.lost = Spans(db, "lost")  # a brushing may have been overwritten, or misdated
+        self.downloaded = Spans(db, "recalled")  # every brush's history is in the log
+        self.doubtful = Spans(db, "lost")  # a brushing may have been overwritten, or misdated
 
     def rows(self, first: int = 0, stop: int = FAR_FUTURE) -> list[WindowRow]:
         """A window with no row is unobserved."""
@@ -153,10 +153,10 @@ class Windows(Tables):
 
     def watch(self, window: int, zone: tzinfo) -> Watch:
         start, stop = span_of(window, zone)
-        watched = [spans.seconds_in(start, stop) for spans in (self.listening, self.recalled)]
+        watched = [spans.seconds_in(start, stop) for spans in (self.listening, self.downloaded)]
         if not (watched_s := [seconds for seconds in watched if seconds is not None]):
             return Watch.NONE
-        if self.lost.seconds_in(start, stop):
+        if self.doubtful.seconds_in(start, stop):
             return Watch.LOST
         return Watch.WHOLE if max(watched_s) >= stop - start - _UNHEARD_S else Watch.PART
 

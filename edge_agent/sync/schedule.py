@@ -12,7 +12,7 @@ from edge_agent.errors import EdgeAgentError
 from edge_agent.sync.upload import Uploader
 from edge_agent.system.threads import in_thread
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 _LOOK_EVERY_S = 3600
 _HEALTH_EVERY_S = 18 * 3600
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 60, 6 * 3600
@@ -30,7 +30,7 @@ async def keep_syncing(open_agent: Callable[[], Agent], clock: DeviceClock) -> N
             failures, first_time, wait_s = 0, False, float(_LOOK_EVERY_S)
         except (EdgeAgentError, OSError) as error:
             if not failures:
-                log.warning("Summaries wait in the outbox: %s.", error)
+                logger.warning("Summaries wait in the outbox: %s.", error)
             wait_s = retry_wait_s(failures, getattr(error, "retry_after_s", 0))
             failures += 1
         await asyncio.sleep(wait_s)
@@ -45,9 +45,9 @@ def retry_wait_s(failures: int, asked_s: float) -> float:
 def sync_if_due(agent: Agent, reading: ClockReading, *, retry_refused: bool = False) -> None:
     uploader = Uploader(agent, reading)
     if retry_refused:
-        uploader.offer_again()
-    standing = uploader.standing()
-    silent_s = abs(reading.now.timestamp() - (standing.reached_at or 0))
-    if standing.waiting or standing.problem or silent_s > _HEALTH_EVERY_S:
+        uploader.resend()
+    sync_status = uploader.sync_status()
+    silent_s = abs(reading.now.timestamp() - (sync_status.reached_at or 0))
+    if sync_status.waiting or sync_status.problem or silent_s > _HEALTH_EVERY_S:
         for window, reason in uploader.send().refused.items():
-            log.warning("The receiver refused the summary of window %d: %s.", window, reason)
+            logger.warning("The receiver refused the summary of window %d: %s.", window, reason)

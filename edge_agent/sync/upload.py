@@ -13,7 +13,7 @@ from edge_agent.clock.trust import ClockReading
 from edge_agent.config import Config
 from edge_agent.errors import ConfigError, SyncError
 from edge_agent.routine.windows import locate
-from edge_agent.store.outbox import Standing
+from edge_agent.store.outbox import SyncStatus
 
 BATCH = 100
 PATH = "/v1/summaries"
@@ -41,14 +41,14 @@ class Uploader:
         self._upstream = _fingerprint(agent.config)
         self._fill_outbox()
 
-    def standing(self) -> Standing:
-        with self._agent.reading() as log:
-            return log.outbox.standing(self._upstream)
+    def sync_status(self) -> SyncStatus:
+        with self._agent.reading() as store:
+            return store.outbox.sync_status(self._upstream)
 
-    def offer_again(self, *, everything: bool = False) -> None:
+    def resend(self, *, everything: bool = False) -> None:
         """Those that were refused, or all of them."""
-        with self._agent.writing() as log:
-            log.outbox.offer_again(everything=everything)
+        with self._agent.writing() as store:
+            store.outbox.resend(everything=everything)
 
     def uploads(
         self, *, everything: bool = False, refused: bool = False
@@ -56,8 +56,8 @@ class Uploader:
         """The bodies of the requests. There is always one, as it carries the device's health."""
         after = 0
         while True:
-            with self._agent.reading() as log:
-                batch = log.outbox.waiting(
+            with self._agent.reading() as store:
+                batch = store.outbox.waiting(
                     "" if everything else self._upstream, after, BATCH, refused=refused
                 )
             if batch or not after:
@@ -75,11 +75,11 @@ class Uploader:
                 for upload in self.uploads():
                     sent = self._post(config.upstream_url.rstrip("/") + PATH, upload)
                     stored, refused = stored + sent.stored, refused | sent.refused
-                if not self.standing().waiting:
+                if not self.sync_status().waiting:
                     break
         except SyncError as error:
-            with self._agent.writing() as log:
-                log.outbox.failed(str(error))
+            with self._agent.writing() as store:
+                store.outbox.failed(str(error))
             raise
         return Sent(stored, refused)
 
@@ -105,34 +105,34 @@ class Uploader:
 
     def _record(self, batch: list[Summary], answers: list[int | str]) -> Sent:
         stored, refused = 0, {}
-        with self._agent.writing() as log:
-            log.outbox.reached(self._now.timestamp())
+        with self._agent.writing() as store:
+            store.outbox.reached(self._now.timestamp())
             for summary, answer in zip(batch, answers, strict=True):
                 window, revision = summary["window"], summary["revision"]
                 if isinstance(answer, str):
                     refused[window] = "".join(filter(str.isprintable, answer[:200]))
                 elif answer != revision:
-                    log.outbox.outrank(window, answer)
+                    store.outbox.outrank(window, answer)
                     continue
                 else:
                     stored += 1
-                log.outbox.answered(window, revision, self._upstream, refused.get(window))
+                store.outbox.answered(window, revision, self._upstream, refused.get(window))
         return Sent(stored, refused)
 
     def _fill_outbox(self) -> None:
         zone = self._agent.config.zone
         unsettled, _ = locate((self._now - _SETTLING).astimezone(zone))
         while True:
-            with self._agent.writing() as log:
-                windows = log.outbox.unsummarised(unsettled, BATCH)
+            with self._agent.writing() as store:
+                windows = store.outbox.unsummarised(unsettled, BATCH)
                 for window in windows:
-                    log.outbox.put(window, summarise(log, window, zone), self._now.timestamp())
+                    store.outbox.put(window, summarise(store, window, zone), self._now.timestamp())
             if len(windows) < BATCH:
                 return
 
     def _envelope(self) -> dict[str, Any]:
-        with self._agent.reading() as log:
-            brushes, battery = log.brushes.all(), log.brushes.battery(self._now.timestamp())
+        with self._agent.reading() as store:
+            brushes, battery = store.brushes.all(), store.brushes.battery(self._now.timestamp())
         health = {
             "at": int(self._now.timestamp()),
             "version": version("toothbrush-edge-agent"),

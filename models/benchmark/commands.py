@@ -12,13 +12,13 @@ from edge_agent import Agent, Brushing, Companion, Config
 from edge_agent.bridge import call
 from edge_agent.config.checks import BEST
 from edge_agent.routine.windows import instant, locate
-from models.benchmark.tools import STATED, Cost, Device, best_of, duration, side_by_side
+from models.benchmark.tools import USUAL, Cost, Device, best_of, duration, side_by_side
 from models.common.tables import table
 
 
 def start_up(folder: Path) -> str:
     device = Device(folder)
-    device.agent("init", *STATED)
+    device.agent("init", *USUAL)
     device.agent("import", device.history(3650)[0])
     device.agent("status")
     programs = [
@@ -64,7 +64,7 @@ def calls(folder: Path) -> str:
 
 def _heavy_work(device: Device, days: int) -> Iterator[tuple[str, Cost]]:
     events, _ = device.history(days)
-    device.agent("init", *STATED)
+    device.agent("init", *USUAL)
     yield "`import`", device.cost(f"cli('import', {str(events)!r})")
     device.agent("status")
     late = f"""
@@ -80,7 +80,7 @@ with Agent.open({str(device.home)!r}) as agent:
 def _everything(device: Device, days: int) -> Iterator[tuple[str, float]]:
     events, times = device.history(days)
     out, first = device.folder / "out", times[0].isoformat()
-    yield "`init`", device.agent("init", *STATED)
+    yield "`init`", device.agent("init", *USUAL)
     yield "`import`", device.agent("import", events)
     yield "`status`, first after the import", device.agent("status")
     for line in (

@@ -9,7 +9,7 @@ from subprocess import Popen
 import numpy as np
 
 from edge_agent.forecast.bundle import DEFAULT_FOLDER, ENCODER
-from models.benchmark.tools import STATED, Device, resident_mb, status_field
+from models.benchmark.tools import USUAL, Device, resident_mb, status_field
 from models.common.tables import table
 
 _SETTLE_S, _IDLE_S = 20, 315  # long enough to hold a turn of the scanner's watchdog
@@ -41,7 +41,7 @@ def daemon(folder: Path) -> str:
             if not (address := bus and bus.readline().strip()):
                 return "The daemon was not measured, as dbus-daemon did not start."
             device.environment["DBUS_SYSTEM_BUS_ADDRESS"] = address
-            device.agent("init", *STATED)
+            device.agent("init", *USUAL)
             device.agent("import", device.history(365)[0])
             device.python(
                 "-c", f"import edge_agent; edge_agent.Agent.open({str(device.home)!r}).enrol('A')"

@@ -63,7 +63,7 @@ def frames(folder: Path) -> str:
     from edge_agent.brush.radio import Radio
     from edge_agent.config.home import Home
     from edge_agent.service.household import Household
-    from edge_agent.service.scanner import Listener
+    from edge_agent.service.scanner import Scanner
 
     payloads = [
         bytes([6, 50, 107, 3, 0x72, *divmod(second, 60), 0, 1, 0, 4]) for second in range(120)
@@ -87,7 +87,7 @@ def frames(folder: Path) -> str:
     with Agent.open(folder) as agent:
         agent.enrol(_BRUSH)
     with Household.serving(home) as household:
-        hear, stranger = Listener(household, Radio()).hear, BLEDevice("11:22:33:44:55:66", None, {})
+        hear, stranger = Scanner(household, Radio()).hear, BLEDevice("11:22:33:44:55:66", None, {})
 
         beacon = AdvertisementData(None, {76: bytes(23)}, {}, [], None, -70, ())
 

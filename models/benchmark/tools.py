@@ -17,7 +17,7 @@ from edge_agent.files.table import write_table
 from edge_agent.routine.windows import locate, wall_time
 from models.common.synthetic import STEADY, synthetic_cohort
 
-STATED = "--timezone", "UTC", "--morning", "07:30", "--evening", "22:00"
+USUAL = "--timezone", "UTC", "--morning", "07:30", "--evening", "22:00"
 
 
 class Cost(NamedTuple):

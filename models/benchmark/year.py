@@ -15,8 +15,8 @@ from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import ClockReading, Source
 from edge_agent.config.home import Home
 from edge_agent.service.household import Household
-from edge_agent.service.outputs import Outlets
-from edge_agent.service.scanner import Patience
+from edge_agent.service.outputs import Outputs
+from edge_agent.service.scanner import ScanTimeouts
 
 _BRUSH, _BOOT = "AA:BB:CC:00:00:01", datetime(2026, 1, 5, tzinfo=UTC).timestamp()
 _STEP_S, _HEARTBEAT_S = 600, 45  # a wake with nothing to do writes nothing, so most are left out
@@ -39,23 +39,23 @@ async def live(home: Home) -> list[tuple[float, int]]:
     clock, rng, days = _FastClock(home.clock_path), random.Random(0), []
     with closing(Household(home, clock)) as household:
         household.admit(home)
-        [resident] = household.residents.values()
-        resident.agent.enrol(_BRUSH)
+        [person] = household.people.values()
+        person.agent.enrol(_BRUSH)
         household.refresh()
-        outlets, saved_s, number = Outlets(resident, clock), 0, 0
+        outputs, saved_s, number = Outputs(person, clock), 0, 0
 
         async def wake() -> None:
             for _, reminder in household.tick()[0]:
-                outlets.courier.post(reminder)
-            outlets.advance()
-            await asyncio.gather(*outlets.courier.under_way.values())
+                outputs.courier.post(reminder)
+            outputs.advance()
+            await asyncio.gather(*outputs.courier.under_way.values())
 
         for day in range(365):
             before, steps = _written(), [round(6 * rng.gauss(hour, 0.4)) for hour in (7.5, 22)]
             for step in range(86400 // _STEP_S):
                 clock.seconds = began = day * 86400 + step * _STEP_S
                 await wake()
-                if began - saved_s >= Patience().save_every or household.window_ended(
+                if began - saved_s >= ScanTimeouts().save_every or household.window_ended(
                     saved_s, began
                 ):
                     household.listened(saved_s, saved_s := began)
@@ -72,7 +72,7 @@ async def live(home: Home) -> list[tuple[float, int]]:
                     download = Download(began + 121, records=[record], whole=True)
                     household.downloaded(_BRUSH, download, clock.seconds)
             household.refresh()
-            resident.back_up()
+            person.back_up()
             for backup in home.backups_folder.iterdir():  # their age is by the real clock
                 os.utime(backup, (aged := backup.stat().st_mtime - 86400, aged))
             pages = int(Path("/proc/self/statm").read_text().split()[1])

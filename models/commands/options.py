@@ -63,7 +63,7 @@ def recipe_options(prior: str) -> Callable[[Command], Command]:
 def load_cohort(events: Path, options: dict[str, Any]) -> Cohort:
     zone = zone_named(options["timezone"])
     times = read_cohort(events, zone, options["date_order"])
-    stated = options["usual"] and read_stated_times(options["usual"], list(times))
+    stated = options["usual"] and read_usual_times(options["usual"], list(times))
     opens = options["app_opens"] and read_cohort(
         options["app_opens"], zone, options["date_order"], most_in_a_window=MOST_EVENTS
     )
@@ -95,7 +95,7 @@ def train_from_file(events: Path, options: dict[str, Any]) -> "Fit":
     return fit
 
 
-def read_stated_times(path: Path, participants: list[str]) -> dict[str, Config]:
+def read_usual_times(path: Path, participants: list[str]) -> dict[str, Config]:
     columns: dict[str, Sequence[str]] = {"participant": PARTICIPANT_TITLES}
     for name in USUAL_TIMES:
         title = name.replace("_", "")

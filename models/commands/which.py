@@ -24,7 +24,7 @@ from edge_agent.files.table import write_table
 from edge_agent.forecast import bundle as forecasters
 from edge_agent.recommend.days import MINUTES, DaySeries
 from models.commands.options import jobs_option, seed_option
-from models.which.recipe import Recipe
+from models.which.fit_settings import FitSettings
 from models.which.trial import read_arm_settings, read_trial
 
 _BIN_WIDTHS = [width for width in range(5, 121) if MINUTES % width == 0]
@@ -39,7 +39,7 @@ def series_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--updates",
             type=click.IntRange(1, 100_000),
-            default=Recipe.updates,
+            default=FitSettings.updates,
             show_default=True,
             help="Of the autoencoder.",
         ),
@@ -81,7 +81,7 @@ def recommender(
         raise InputError("--threshold must be a number")
     if (out / forecasters.MANIFEST).exists():
         raise InputError(f"{out} holds a forecaster's bundle; choose another folder")
-    series, recipe = _load(options)
+    series, fit_settings = _load(options)
     trial = read_trial(table, series, options["date_order"])
     settings = read_arm_settings(arms, trial) if arms else {}
     for name, why in trial.left_out.items():
@@ -90,11 +90,11 @@ def recommender(
     from models.which.fitting import Representation, fit_model
     from models.which.results import comparison, comparison_text
 
-    learned = Representation.fit(list(trial.baselines.values()), recipe)
+    learned = Representation.fit(list(trial.baselines.values()), fit_settings)
     weeks = {
         name: learned.weeks(trial.baselines[name]) for own in trial.arms.values() for name in own
     }
-    model, evidence = fit_model(learned.reading, weeks, trial.arms, recipe.seed)
+    model, evidence = fit_model(learned.day_format, weeks, trial.arms, fit_settings.seed)
     note = f" ({trial.note})" if trial.note else ""
     model = model._replace(
         trained_on=f"{len(weeks)} people in {options['steps'].name} and {table.name}{note}",
@@ -120,11 +120,11 @@ def recommender(
 @jobs_option
 def reconstruction(jobs: int | None, **options: Any) -> None:
     """Held-out people's days, rebuilt by the Clockwork RNN, an LSTM and PCA."""
-    series, recipe = _load(options)
+    series, fit_settings = _load(options)
     from models.common.tables import table
     from models.which.reconstruction import compare
 
-    rows = list(compare(list(series.values()), recipe, jobs))
+    rows = list(compare(list(series.values()), fit_settings, jobs))
     if options["as_json"]:
         return echo_json(rows)
     cells = [
@@ -154,7 +154,7 @@ def reconstruction(jobs: int | None, **options: Any) -> None:
 @click.option("--out", type=FILE, callback=output_path, help="Only write one such TRIAL table.")
 def planted(trials: int, noise: float, out: Path | None, **options: Any) -> None:
     """Semi-synthetic: plant an effect on real days, or none, and see what is recovered."""
-    series, recipe = _load(options)
+    series, fit_settings = _load(options)
     from models.common.tables import table
     from models.which.fitting import Representation
     from models.which.planted import EFFECT, NOTE, plant, recovery, usable
@@ -163,11 +163,14 @@ def planted(trials: int, noise: float, out: Path | None, **options: Any) -> None
     if out:
         if out.exists() and out.samefile(options["steps"]):
             raise InputError("--out must not be the input")
-        arms = plant(people, EFFECT, noise, np.random.default_rng(recipe.seed))
+        arms = plant(people, EFFECT, noise, np.random.default_rng(fit_settings.seed))
         lines = [(name, arm, it, NOTE) for arm, own in arms.items() for name, it in own.items()]
         return write_table(out, ["participant", "arm", "improvement", "data_note"], lines)
-    learned = Representation.fit(list(series.values()), recipe)
-    rows = [recovery(people, learned, effect, noise, trials, recipe.seed) for effect in (EFFECT, 0)]
+    learned = Representation.fit(list(series.values()), fit_settings)
+    rows = [
+        recovery(people, learned, effect, noise, trials, fit_settings.seed)
+        for effect in (EFFECT, 0)
+    ]
     if options["as_json"]:
         return echo_json(rows)
     cells = [
@@ -184,8 +187,8 @@ def planted(trials: int, noise: float, out: Path | None, **options: Any) -> None
     click.echo(table(cells, ["", "An effect of time of day", "No effect"]))
 
 
-def _load(options: dict[str, Any]) -> tuple[dict[str, DaySeries], Recipe]:
+def _load(options: dict[str, Any]) -> tuple[dict[str, DaySeries], FitSettings]:
     measure, zone = "brushing" if options["brushings"] else "steps", zone_named(options["timezone"])
-    power = None if options["fit_power"] else Recipe.power
-    recipe = Recipe(options["bin_min"], power, options["updates"], options["seed"])
-    return read_series(options["steps"], measure, zone, options["date_order"]), recipe
+    power = None if options["fit_power"] else FitSettings.power
+    fit_settings = FitSettings(options["bin_min"], power, options["updates"], options["seed"])
+    return read_series(options["steps"], measure, zone, options["date_order"]), fit_settings

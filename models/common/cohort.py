@@ -8,11 +8,11 @@ import numpy as np
 
 from edge_agent.arrays import Array
 from edge_agent.config import Config
-from edge_agent.decide.backtest import Reminders, rehearse
+from edge_agent.decide.backtest import Reminders, backtest
 from edge_agent.decide.when.planner import Planner
 from edge_agent.errors import InputError
-from edge_agent.routine.by_window import History
-from edge_agent.routine.features import Past, Slot
+from edge_agent.routine.by_window import ByWindow
+from edge_agent.routine.features import RecentWeeks, Slot
 from edge_agent.routine.windows import locate
 
 MOST_WINDOWS = 2_000_000  # people times the longest record
@@ -44,7 +44,7 @@ class Cohort(NamedTuple):
         gaps: Mapping[str, Sequence[int]] | None = None,
     ) -> "Cohort":
         """Without `stated` times, each person's first week stands in for them."""
-        histories = [History.of(each) for each in times.values()]
+        histories = [ByWindow.of(each) for each in times.values()]
         length, depth = np.max([history.brushings.shape for history in histories], axis=0)
         check_size(len(times), length)
         windows = np.array([[history.first_window] for history in histories]) + np.arange(length)
@@ -82,12 +82,12 @@ class Cohort(NamedTuple):
     def slot(self, step: int) -> Slot:
         return Slot(self.windows[:, step], self.usual[:, step], np.array(step // 2))
 
-    def rehearse(self, planner: Planner) -> Reminders:
-        return rehearse(planner, map(self.slot, range(self.windows.shape[1])), self.first)
+    def backtest(self, planner: Planner) -> Reminders:
+        return backtest(planner, map(self.slot, range(self.windows.shape[1])), self.first)
 
     def features(self) -> Array:
         """People by windows by features. With no brushing, one not known as a gap is missed."""
-        past, rows = Past.empty((self.people,)), []
+        past, rows = RecentWeeks.empty((self.people,)), []
         for step, hour in enumerate(self.first.T):
             rows.append(past.features(self.slot(step)))
             missed = np.isnan(hour) & ~self.unobserved[:, step]

@@ -17,7 +17,7 @@ class Population:
     noise: float  # the typical person's day-to-day sd
     stray_share: float  # brushings at any time of the window
     drift: float  # daily sd of the routine's wandering
-    report_error: float  # sd of the stated time around the true one
+    report_error: float  # sd of the usual time around the true one
     brushed_share: float
 
 

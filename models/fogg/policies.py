@@ -5,13 +5,13 @@ from functools import cache
 import numpy as np
 
 from edge_agent.arrays import Array
-from edge_agent.decide.whether.policy import Learned, Manner, Policy, Randomised
+from edge_agent.decide.whether.policy import Learned, Policy, Randomised, SendRule
 from edge_agent.forecast.uplift import Effects
 from models.fogg.patients import LEVELS, STEPS, Patients, Traits, View
 from models.whether.prior import Lessons, pooled_prior
 
 # Chosen on `Traits.varied` patients, never on the paper's.
-_MANNER = Manner(price=0.17, doubt=0.3, floor=0.01, ceiling=0.95, daily_cap=3)
+_MANNER = SendRule(price=0.17, doubt=0.3, floor=0.01, ceiling=0.95, daily_cap=3)
 _COLD_SD = 5  # of each weight but the intercept, whose sd is 1
 _HALF_LIFE = 56 * 16  # eight weeks of waking hours
 _LEVELS = np.array([*LEVELS[:-2], 3, 3])  # the two counts stop at 2

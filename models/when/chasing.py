@@ -10,12 +10,12 @@ import numpy as np
 from edge_agent.arrays import Array
 from edge_agent.config import Config
 from edge_agent.config.checks import FORECASTERS
-from edge_agent.decide.when.no_chasing import Seen
+from edge_agent.decide.when.no_chasing import WindowFacts
 from edge_agent.decide.when.planner import Planner
 from edge_agent.decide.when.timing import Timing
 from edge_agent.forecast.bundle import default_bundle
-from edge_agent.forecast.choose import assemble
 from edge_agent.forecast.density import shipped_density
+from edge_agent.forecast.fallback import assemble
 from edge_agent.forecast.runtime import onnx_runtime
 from edge_agent.routine.features import Slot
 from edge_agent.routine.windows import is_evening, locate, wall_time
@@ -65,7 +65,7 @@ def simulate_evenings(
             answered = reaches & ~plan.withheld & is_evening(window) & obeys
             brushed, count = np.where(answered, answer, brushed), count + reaches
         due = plan.hour < own
-        seen = Seen(
+        seen = WindowFacts(
             brushed,
             np.zeros(people, bool),
             np.where(due, plan.hour, np.nan),

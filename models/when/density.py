@@ -46,7 +46,7 @@ class Examples(NamedTuple):
 
 
 def simulated_examples() -> list[Examples]:
-    """What recorded habits lack: noisy routines, two peaks, and first days with a stated time."""
+    """What recorded habits lack: noisy routines, two peaks, and first days with a usual time."""
     rng = np.random.default_rng(SIMULATED_SEED)
     cohorts = []
     for population in (TRIAL_LIKE, STEADY):

@@ -86,7 +86,7 @@ def _scores(
         coverage, counts = [], []
         for hours in TOLERANCES_H:
             timing = replace(planner.timing, tolerance_h=hours, budget=budget)
-            reminders = cohort.rehearse(replace(planner, timing=timing))
+            reminders = cohort.backtest(replace(planner, timing=timing))
             coverage.append(
                 percent_of(reminders.cover(cohort.brushings, hours, sent_only=bool(budget)), scored)
             )

@@ -84,7 +84,7 @@ class Evaluation(NamedTuple):
         fixed = Forecast(cohort.usual, np.ones_like(cohort.usual))
         made = self.forecasts[method.forecaster] if method.forecaster else fixed
         if method.timing == "best-window":
-            return cohort.rehearse(Planner(Recorded(made), self.timing(method), as_published=True))
+            return cohort.backtest(Planner(Recorded(made), self.timing(method), as_published=True))
         lead = self.timing(method, np.s_[:, None]).lead(np.empty(0), made.sd)
         planned = inside_window(made.mean - lead)[..., None]
         return Reminders(planned, np.where(cohort.first[..., None] <= planned, np.nan, planned))

@@ -51,7 +51,7 @@ def gee_prior(features: Array, hours: Array, terms: Terms) -> Regression:
     significant[fitted], weights[fitted] = doubt < 0.05, solution
     significant[-1] = True
 
-    # A light ridge toward the pooled fit: one person's stated time and window are collinear.
+    # A light ridge toward the pooled fit: one person's usual time and window are collinear.
     residuals = np.nan_to_num(hours - x @ weights)
     gram = x.swapaxes(1, 2) @ x + np.eye(x.shape[-1])
     own = np.linalg.solve(gram, x.swapaxes(1, 2) @ residuals[..., None])[..., 0]

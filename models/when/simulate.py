@@ -10,13 +10,13 @@ import numpy as np
 
 from edge_agent.arrays import Array
 from edge_agent.decide.backtest import Reminders
-from edge_agent.decide.when.no_chasing import Seen
+from edge_agent.decide.when.no_chasing import WindowFacts
 from edge_agent.decide.when.planner import Planner
 from edge_agent.forecast.density import shipped_density
 from edge_agent.forecast.regression import Belief, Regression
 from edge_agent.forecast.terms import Scaler
 from edge_agent.routine.coverage import percent_of, scored_windows
-from edge_agent.routine.features import Past
+from edge_agent.routine.features import RecentWeeks
 from models.common.cohort import Cohort
 from models.common.parallel import in_parallel
 from models.common.survival import Survival, fit_survival
@@ -45,7 +45,7 @@ class Scenario(NamedTuple):
     planner: Planner
 
 
-class Outcome(NamedTuple):
+class ScenarioResult(NamedTuple):
     coverage: Array  # each person's, averaged over the runs
     sent: float  # in each window
     statistics: dict[str, Array]  # runs by people
@@ -85,7 +85,7 @@ def summarise(statistics: dict[str, Array]) -> dict[str, dict[str, float]]:
     }
 
 
-def run_scenario(world: World, scenario: Scenario) -> Outcome:
+def run_scenario(world: World, scenario: Scenario) -> ScenarioResult:
     # Every scenario meets the same random numbers, which sharpens the comparisons.
     rng = np.random.default_rng(world.seed)
     at_once = max(_PEOPLE_AT_ONCE // world.cohort.people, 1)
@@ -102,7 +102,7 @@ def run_scenario(world: World, scenario: Scenario) -> Outcome:
         counts.append(reminders.sent_count[:, world.cohort.enrolled].mean(1))
         coverages.append(percent_of(covered, scored_windows(brushed[..., None])))
         statistics.append(brushing_statistics(brushed, world.cohort.enrolled))
-    return Outcome(
+    return ScenarioResult(
         np.ma.masked_invalid(np.concatenate(coverages)).mean(0).filled(np.nan),
         float(np.concatenate(counts).mean()),
         {name: np.concatenate([each[name] for each in statistics]) for name in statistics[0]},
@@ -114,7 +114,7 @@ def _live(
 ) -> tuple[Array, Reminders]:
     """Runs by people by windows. A reminder counts as sent whether or not the coin delivers it."""
     cohort, planner, batch = world.cohort, scenario.planner, (runs, world.cohort.people)
-    memory, past, never = planner.start(batch), Past.empty(batch), np.zeros(batch, bool)
+    memory, past, never = planner.start(batch), RecentWeeks.empty(batch), np.zeros(batch, bool)
     target, tolerance_h = VARIANTS[scenario.variant], scenario.method.tolerance_h
     steps, most = cohort.windows.shape[1], 1 + scenario.method.follow_up
     brushed, (planned, sent) = np.empty((*batch, steps)), np.empty((2, most, *batch, steps))
@@ -130,7 +130,7 @@ def _live(
         opened = rng.random(batch) < world.survival.app_share
         due = np.where(hour <= hours, np.nan, hours)
         first = np.where(hour <= delivered[0], np.nan, delivered[0])
-        seen = Seen(hour, np.isnan(hour), first, never, opened, (~np.isnan(due)).sum(0))
+        seen = WindowFacts(hour, np.isnan(hour), first, never, opened, (~np.isnan(due)).sum(0))
         memory = planner.learn(memory, expectation, seen)
         if not planner.as_published:
             past = past.after(hour, np.isnan(hour), opened)

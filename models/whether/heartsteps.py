@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_agent.arrays import Array
-from edge_agent.decide.whether.policy import Learned, Manner
+from edge_agent.decide.whether.policy import Learned, SendRule
 from edge_agent.errors import InputError
 from edge_agent.files.events import PARTICIPANT_TITLES, read_timed
 from edge_agent.files.numbers import flag_in, steps_in
@@ -28,7 +28,7 @@ _MOST_ROWS, _MOST_EACH = 200_000, 2000
 _FOLDS, _RESAMPLES = 5, 2000
 _DAY_S = 86400
 # Set beforehand: any gain is worth a suggestion, within the usual bounds of such trials.
-_MANNER, _HALF_LIFE = Manner(price=0, doubt=0.3, floor=0.1, ceiling=0.9, daily_cap=5), 200
+_MANNER, _HALF_LIFE = SendRule(price=0, doubt=0.3, floor=0.1, ceiling=0.9, daily_cap=5), 200
 
 
 class Person(NamedTuple):

@@ -10,7 +10,7 @@ from edge_agent.decide.whether.receptivity import Receptivity
 from edge_agent.files.events import MOST_EVENTS, PARTICIPANT_TITLES, timed
 from edge_agent.files.numbers import flag_in
 from edge_agent.files.table import read_table
-from edge_agent.routine.features import Past
+from edge_agent.routine.features import RecentWeeks
 from edge_agent.routine.windows import Outcome, locate
 from models.common.cohort import check_size
 from models.whether.prior import Lessons
@@ -41,7 +41,7 @@ def trial_lessons(path: Path, date_order: str | None) -> Lessons | None:
     for person, windows in enumerate(randomised):
         table[np.array(list(windows)) - first[person], :, person] = list(windows.values())
 
-    past, receptivity = Past.empty(first.shape), Receptivity.start(ALWAYS, first.shape)
+    past, receptivity = RecentWeeks.empty(first.shape), Receptivity.start(ALWAYS, first.shape)
     steps, no_hour = [], np.full(first.shape, np.nan)
     for step, (available, delivered, followed_up, missed) in enumerate(table):
         features = receptivity.features(past, first + step)

@@ -8,7 +8,7 @@ import torch
 
 from edge_agent.errors import BundleError
 from edge_agent.files.table import write_table
-from edge_agent.forecast.checksum import CARD, sealed_text
+from edge_agent.forecast.checksum import CARD, with_checksum
 from edge_agent.forecast.runtime import onnx_runtime
 from edge_agent.recommend.bundle import ENCODER, FORMAT, MANIFEST, manifest_of
 from edge_agent.recommend.model import Model
@@ -29,7 +29,7 @@ def write_bundle(
     gap = check_parity(encoder, learned)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / ENCODER).write_bytes(encoder)
-    (folder / MANIFEST).write_text(sealed_text({"format": FORMAT, **manifest_of(model)}, encoder))
+    (folder / MANIFEST).write_text(with_checksum({"format": FORMAT, **manifest_of(model)}, encoder))
     (folder / CARD).write_text(_card(model, len(learned.days), evidence), "utf-8")
     for name, rows in {"comparison": comparison, "sign_accuracy": sign_curves}.items():
         table = list(rows(evidence))
@@ -47,7 +47,7 @@ def check_parity(encoder: bytes, learned: Representation) -> float:
 
 
 def _card(model: Model, days: int, evidence: Mapping[str, Evidence]) -> str:
-    measure, bin_min, box_cox = model.reading
+    measure, bin_min, box_cox = model.day_format
     return f"""\
 # Model card: a recommender
 

@@ -18,7 +18,7 @@ _MOST_POINTS = 2000
 def draw_figures(learned: Representation, evidence: Mapping[str, Evidence], folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     days = np.random.default_rng(0).permutation(learned.days[learned.days.any(1)])[:_MOST_POINTS]
-    first_hour = 4 if learned.reading.measure == "brushing" else 0
+    first_hour = 4 if learned.day_format.measure == "brushing" else 0
     hours = first_hour + np.linspace(0, 24, days.shape[1], endpoint=False)
     _reconstructions(learned, days[:4], hours).savefig(folder / "reconstruction.png")
     _embeddings(learned, days, hours).savefig(folder / "t-sne.png")
@@ -34,7 +34,7 @@ def _reconstructions(learned: Representation, days: Array, hours: Array) -> Figu
         axes.fill_between(hours, mean - sd, mean + sd, color="C1", alpha=0.2, lw=0)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     figure.supxlabel("hour")
-    figure.supylabel(f"{learned.reading.measure}, after Box-Cox")
+    figure.supylabel(f"{learned.day_format.measure}, after Box-Cox")
     return figure
 
 

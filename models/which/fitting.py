@@ -11,7 +11,7 @@ from scipy.stats import t as student
 from edge_agent.arrays import Array
 from edge_agent.errors import InputError
 from edge_agent.recommend.days import DaySeries
-from edge_agent.recommend.model import CONST, Arm, Model, Peers, Reading, Weeks
+from edge_agent.recommend.model import CONST, Arm, DayFormat, Model, Peers, Weeks
 from models.which.autoencoder import (
     Autoencoder,
     Clockwork,
@@ -19,8 +19,8 @@ from models.which.autoencoder import (
     fit_autoencoder,
     fit_box_cox,
 )
+from models.which.fit_settings import FitSettings
 from models.which.predictors import MEAN, PREDICTORS, RIDGES, Cases, Ridge
-from models.which.recipe import Recipe
 from models.which.trial import FEWEST_IN_AN_ARM
 from models.which.validation import (
     REPEATS,
@@ -38,24 +38,29 @@ _BEYOND_THE_ODDEST = 1.25
 
 
 class Representation(NamedTuple):
-    reading: Reading
+    day_format: DayFormat
     autoencoder: Autoencoder
     days: Array  # that it was fitted to, after Box-Cox
 
     @classmethod
     def fit(
-        cls, people: Sequence[DaySeries], recipe: Recipe, kind: type[Clockwork | Lstm] = Clockwork
+        cls,
+        people: Sequence[DaySeries],
+        fit_settings: FitSettings,
+        kind: type[Clockwork | Lstm] = Clockwork,
     ) -> "Representation":
-        bin_min = recipe.bin_min or max(10, median_low(it.resolution_min for it in people))
+        bin_min = fit_settings.bin_min or max(10, median_low(it.resolution_min for it in people))
         bins = np.concatenate([series.binned(bin_min) for series in people])
         if not bins.any():
             raise InputError("there is no valid day to learn from")
-        reading = Reading(people[0].measure, bin_min, fit_box_cox(bins, recipe.power))
-        days = reading.box_cox(bins).astype(np.float32)
-        return cls(reading, fit_autoencoder(days, kind, recipe.updates, recipe.seed), days)
+        day_format = DayFormat(people[0].measure, bin_min, fit_box_cox(bins, fit_settings.power))
+        days = day_format.box_cox(bins).astype(np.float32)
+        return cls(
+            day_format, fit_autoencoder(days, kind, fit_settings.updates, fit_settings.seed), days
+        )
 
     def weeks(self, series: DaySeries) -> Weeks:
-        return self.reading.weeks(series, self.autoencoder.encoder.infer)
+        return self.day_format.weeks(series, self.autoencoder.encoder.infer)
 
 
 class Evidence(NamedTuple):
@@ -68,7 +73,7 @@ class Evidence(NamedTuple):
 
 
 def fit_model(
-    reading: Reading,
+    day_format: DayFormat,
     weeks: Mapping[str, Weeks],
     arms: Mapping[str, Mapping[str, float]],
     seed: int,
@@ -105,7 +110,7 @@ def fit_model(
             list(_peers(own_outlines, cases.improvement, spread)),
             {},
         )
-    model = Model("", reading, fitted, 0, spread, 0)
+    model = Model("", day_format, fitted, 0, spread, 0)
     return model._replace(farthest=_BEYOND_THE_ODDEST * model.oddness(outlines).max()), evidence
 
 

@@ -65,7 +65,7 @@ def recovery(
     errors, claims, right, abstained, inside = [], [], [], [], []
     for _ in progress(range(trials), "Planting"):
         arms = plant(people, effect, noise, rng)
-        _, evidence = fit_model(learned.reading, weeks, arms, int(rng.integers(2**31)))
+        _, evidence = fit_model(learned.day_format, weeks, arms, int(rng.integers(2**31)))
         claims.append(any(arm.chosen != CONST for arm in evidence.values()))
         errors += [[row["rmse"], row["person_rmse"]] for row in comparison(evidence)]
         for held in np.array_split(rng.permutation(names), _HELD_OUT_FOLDS):
@@ -73,7 +73,7 @@ def recovery(
                 arm: {k: v for k, v in own.items() if k not in held} for arm, own in arms.items()
             }
             model, _ = fit_model(
-                learned.reading, weeks, others, seed, predictors=list(RIDGES), repeats=2
+                learned.day_format, weeks, others, seed, predictors=list(RIDGES), repeats=2
             )
             for name in held:
                 advice = Recommender(model, learned.autoencoder.encoder.infer).recommend(

@@ -15,21 +15,21 @@ from edge_agent.recommend.model import EMBEDDING
 from models.common.parallel import in_parallel
 from models.when.scores import bootstrap_interval
 from models.which.autoencoder import LEAST_SD, Clockwork, Lstm, Reconstruction
+from models.which.fit_settings import FitSettings
 from models.which.fitting import Representation
-from models.which.recipe import Recipe
 
 MODELS = ("Clockwork RNN", "LSTM", "PCA")
 FOLDS = 4
 
 
 def compare(
-    people: Sequence[DaySeries], recipe: Recipe, jobs: int | None
+    people: Sequence[DaySeries], fit_settings: FitSettings, jobs: int | None
 ) -> Iterator[dict[str, Any]]:
     """Means over people. The likelihood is in nats for each bin, after Box-Cox."""
     people = [series for series in people if len(series.days) >= 7]
     if len(people) < FOLDS:
         raise InputError(f"it needs {FOLDS} people with a week of valid days each")
-    folds = list(in_parallel(partial(_fold, people, recipe), range(FOLDS), jobs))
+    folds = list(in_parallel(partial(_fold, people, fit_settings), range(FOLDS), jobs))
     scores = np.concatenate([own for own, _ in folds])
     for place, model in enumerate(MODELS):
         likelihood, error = scores[:, place].T
@@ -42,10 +42,15 @@ def compare(
         }
 
 
-def _fold(people: Sequence[DaySeries], recipe: Recipe, fold: int) -> tuple[Array, list[int]]:
+def _fold(
+    people: Sequence[DaySeries], fit_settings: FitSettings, fold: int
+) -> tuple[Array, list[int]]:
     others = [series for place, series in enumerate(people) if place % FOLDS != fold]
-    clockwork, lstm = (Representation.fit(others, recipe, kind) for kind in (Clockwork, Lstm))
-    (_, bin_min, box_cox), pca = clockwork.reading, PCA(EMBEDDING, svd_solver="full").fit(lstm.days)
+    clockwork, lstm = (Representation.fit(others, fit_settings, kind) for kind in (Clockwork, Lstm))
+    (_, bin_min, box_cox), pca = (
+        clockwork.day_format,
+        PCA(EMBEDDING, svd_solver="full").fit(lstm.days),
+    )
     # Each time of day has its own sd, with the networks' floor.
     residual_sd = (lstm.days - pca.inverse_transform(pca.transform(lstm.days))).std(0)
     scores = []

@@ -29,9 +29,9 @@ def download(agent, sessions, read_s, drift_s=0):
 
 def hear(agent, start, timer_s):
     """As a process of its own would, which knows nothing of the others."""
-    with Agent(config()) as listener:
-        listener.enrol(MINE)
-        agent.add_brushings([listener.hear(MINE, frame(RUNNING, timer_s), at(start + timer_s))])
+    with Agent(config()) as scanner:
+        scanner.enrol(MINE)
+        agent.add_brushings([scanner.hear(MINE, frame(RUNNING, timer_s), at(start + timer_s))])
 
 
 @st.composite

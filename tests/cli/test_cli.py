@@ -24,7 +24,7 @@ def test_status_says_when_and_why(person, cli):
     status = cli.json("status")
     wait = datetime.fromisoformat(status["next_reminder"]) - datetime.now(UTC)
     assert timedelta(minutes=-31) < wait < timedelta(hours=24)
-    assert "stated time" in status["why"]
+    assert "usual time" in status["why"]
     assert "Next reminder:" in cli("status")
 
 

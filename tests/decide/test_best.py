@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from edge_agent import Agent
 from edge_agent.config.checks import BEST, FORECASTERS, TIMINGS
 from edge_agent.decide.decision import Result
-from edge_agent.decide.when.best_window import TIMES_H, Offer, place
+from edge_agent.decide.when.best_window import TIMES_H, FollowUpTerms, place
 from edge_agent.decide.when.planner import Planner
 from edge_agent.decide.when.timing import Timing
 from edge_agent.forecast.base import BINS, bell, share_before
@@ -73,17 +73,20 @@ def test_for_a_bell_the_best_window_is_centred():
     st.floats(0.05, 1),
 )
 def test_no_other_plan_is_worth_more(seed, tolerance_h, spare, brushes):
-    mass, offer = np.random.default_rng(seed).dirichlet(np.full(BINS, 0.2)), Offer(spare, brushes)
+    mass, terms = (
+        np.random.default_rng(seed).dirichlet(np.full(BINS, 0.2)),
+        FollowUpTerms(spare, brushes),
+    )
     before = share_before(mass, TIMES_H)
     covered = share_before(mass, TIMES_H + tolerance_h) - before
     worth = dict(
-        zip(TIMES_H, brushes * covered - offer.price * (1 - brushes * before), strict=True)
+        zip(TIMES_H, brushes * covered - terms.price * (1 - brushes * before), strict=True)
     )
     plans = [(hour,) for hour in TIMES_H]
     if spare >= 0:
         plans += [(a, b) for a, b in combinations(TIMES_H, 2) if b - a > max(tolerance_h, 1) - 1e-6]
     chosen = tuple(
-        float(it) for it in place(mass, tolerance_h, ANYWHERE, offer) if not np.isnan(it)
+        float(it) for it in place(mass, tolerance_h, ANYWHERE, terms) if not np.isnan(it)
     )
     assert chosen in plans
     assert sum(map(worth.get, chosen)) == pytest.approx(
@@ -96,7 +99,7 @@ def test_no_other_plan_is_worth_more(seed, tolerance_h, spare, brushes):
 def test_the_budget_is_never_overdrawn_and_a_skipper_is_not_nagged(skips, budget):
     cohort = synthetic_cohort(STEADY, 20, 60, rng := np.random.default_rng(3))
     cohort.brushings[rng.random(cohort.windows.shape) < skips] = np.nan
-    reminders = cohort.rehearse(
+    reminders = cohort.backtest(
         Planner(shipped_density(), Timing("best-window", 1, 0, budget=budget))
     )
     assert (reminders.sent_count.cumsum(1) <= budget * np.arange(1, 121)).all()
@@ -112,10 +115,10 @@ def test_the_workshop_plans_as_the_agent_does(follow_up):
         times, forecaster="density", timing="best-window", follow_up=follow_up, tolerance_h=1
     )
     cohort = Cohort.recorded({"a": times})
-    # A replay comes to know the stand-in for the stated time only as its first week passes.
+    # A replay comes to know the stand-in for the usual time only as its first week passes.
     known = [one.history.usual_hours(min(step, 14))[step % 2] for step in range(cohort.first.size)]
     timing = Timing("best-window", 1, 0, budget=1 if follow_up else None)
-    batch = cohort._replace(usual=np.array([known])).rehearse(Planner(shipped_density(), timing))
+    batch = cohort._replace(usual=np.array([known])).backtest(Planner(shipped_density(), timing))
     assert np.isclose(batch.sent[0], one.reminders.sent, equal_nan=True).mean() > 0.95
 
 

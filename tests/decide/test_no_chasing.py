@@ -8,7 +8,7 @@ import pytest
 from edge_agent import Agent
 from edge_agent.config.checks import FORECASTERS
 from edge_agent.decide.decision import Result
-from edge_agent.decide.when import no_chasing as influence
+from edge_agent.decide.when import no_chasing as guard
 from edge_agent.decide.when.planner import Planner
 from edge_agent.decide.when.timing import Timing
 from edge_agent.forecast.base import Forecast
@@ -62,8 +62,8 @@ def test_a_two_hour_shift_is_followed_within_two_weeks(forecaster, settings, obe
 
 
 def test_the_same_person_is_chased_without_the_protection(monkeypatch):
-    monkeypatch.setattr(influence, "ANSWER_H", 0)
-    monkeypatch.setattr(influence.Influence, "anchor", lambda self, usual: usual * 0)
+    monkeypatch.setattr(guard, "ANSWER_H", 0)
+    monkeypatch.setattr(guard.ChaseGuard, "anchor", lambda self, usual: usual * 0)
     with Agent(config(timezone="UTC", alpha=0.8)) as agent:
         planned, _ = live(agent, 70, lambda day: 22)
     assert planned[-1] < 18
@@ -110,7 +110,7 @@ class Copycat:
 
 
 class Stubborn(Copycat):
-    """The slowest to follow: it expects the stated time for ever."""
+    """The slowest to follow: it expects the usual time for ever."""
 
     column = 8
 

@@ -3,7 +3,7 @@ import pytest
 
 from edge_agent import Agent
 from edge_agent.config.checks import TIMINGS
-from edge_agent.decide.when.no_chasing import Seen
+from edge_agent.decide.when.no_chasing import WindowFacts
 from edge_agent.decide.when.planner import Planner
 from edge_agent.decide.when.timing import Timing
 from edge_agent.forecast.bundle import default_bundle
@@ -21,7 +21,7 @@ def plans(timing, windows, hours):
         reminder = np.where(plan.hour < hour, plan.hour, np.nan)
         never = np.zeros(hour.shape, bool)
         memory = planner.learn(
-            memory, expectation, Seen(hour, np.isnan(hour), reminder, never, never)
+            memory, expectation, WindowFacts(hour, np.isnan(hour), reminder, never, never)
         )
     return made
 

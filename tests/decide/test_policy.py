@@ -15,7 +15,7 @@ from edge_agent import Agent
 from edge_agent.config.checks import BEST
 from edge_agent.config.home import Home
 from edge_agent.decide.decision import Result
-from edge_agent.decide.whether.policy import ALWAYS, Learned, Manner, Randomised
+from edge_agent.decide.whether.policy import ALWAYS, Learned, Randomised, SendRule
 from edge_agent.decide.whether.receptivity import brushing_policy
 from edge_agent.errors import ConfigError, InputError
 from edge_agent.files.table import write_table
@@ -28,7 +28,7 @@ from edge_agent.routine.windows import instant
 from tests.helpers import config
 from tests.rig.study import FIRST
 
-MANNER = Manner(price=0.1, doubt=0.3, floor=0.1, ceiling=0.9, daily_cap=2)
+MANNER = SendRule(price=0.1, doubt=0.3, floor=0.1, ceiling=0.9, daily_cap=2)
 LEARNED = Learned(Effects.vague([1, 1]), MANNER, half_life=60)
 
 

@@ -6,7 +6,7 @@ import pytest
 from edge_agent.arrays import pack, unpack
 from edge_agent.config.checks import FORECASTERS
 from edge_agent.forecast.bundle import default_bundle
-from edge_agent.forecast.choose import assemble
+from edge_agent.forecast.fallback import assemble
 from edge_agent.forecast.runtime import onnx_runtime
 from models.common.synthetic import STEADY, TRIAL_LIKE, synthetic_cohort
 from models.when.forecasts import forecasts
@@ -18,8 +18,8 @@ FEATURES, HOURS = COHORT.features(), COHORT.first
 
 @pytest.fixture(params=FORECASTERS)
 def forecaster(request):
-    panel, _ = assemble(default_bundle(), request.param, onnx_runtime)
-    return panel.forecasters[request.param]
+    with_fallback, _ = assemble(default_bundle(), request.param, onnx_runtime)
+    return with_fallback.forecasters[request.param]
 
 
 def taught(forecaster, windows):

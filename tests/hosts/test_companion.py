@@ -23,8 +23,8 @@ from edge_agent.routine.windows import instant
 from tests.helpers import IDLE, MINE, NEIGHBOURS, RUNNING, config, frame, local, run_until
 from tests.rig.study import FIRST
 
-STATED = {"timezone": "Europe/London", "morning": "07:30", "evening": "22:00"}
-FIXED = STATED | {"timing": "usual-offset", "offset_h": 1}
+USUAL = {"timezone": "Europe/London", "morning": "07:30", "evening": "22:00"}
+FIXED = USUAL | {"timing": "usual-offset", "offset_h": 1}
 START = instant(FIRST, 0, UTC)
 
 
@@ -96,7 +96,7 @@ def test_delivery_taps_and_failures_are_logged_once(home):
 
 def test_a_host_that_calls_in_each_window_gets_the_daemons_reminders(home):
     phone, rng, ticked = Phone(home), random.Random(0), []
-    phone.call("configure", STATED, now=START)
+    phone.call("configure", USUAL, now=START)
     with Agent(config(), runtime=no_runtime) as agent:
         for window in range(FIRST, FIRST + 40):
             start, stop = (
@@ -122,7 +122,7 @@ STEPS = st.tuples(
 @given(st.sampled_from(SETTINGS), st.lists(STEPS, min_size=4, max_size=14))
 def test_what_rang_is_what_is_logged_however_the_host_calls(tmp_path_factory, extra, steps):
     phone, now = Phone(tmp_path_factory.mktemp("phone"), killed=True), START
-    phone.call("configure", STATED | extra, now=now)
+    phone.call("configure", USUAL | extra, now=now)
     for number, (hours, step) in enumerate(steps):
         now += timedelta(minutes=round(hours * 60))
         name, *arguments = {
@@ -141,7 +141,7 @@ def test_what_rang_is_what_is_logged_however_the_host_calls(tmp_path_factory, ex
 
 def test_a_week_unattended_logs_every_coin_and_keeps_to_the_budget(home):
     phone = Phone(home, days=7)
-    phone.call("configure", STATED | BEST | {"probability": 0.5}, now=START)
+    phone.call("configure", USUAL | BEST | {"probability": 0.5}, now=START)
     for window in range(FIRST, FIRST + 6):  # early brushings save up for follow-ups
         phone.call("brushed", at := instant(window, 0.1, UTC), 120, now=at)
     phone.call("schedule", now=instant(FIRST + 20, 0, UTC))
@@ -167,7 +167,7 @@ def test_a_brushing_heard_across_kills_is_one_brushing_and_cancels_its_alarm(hom
 
 def test_many_threads_lose_nothing(home):
     companion, now = Companion(home, days=1), START + timedelta(days=30)
-    companion.configure(STATED, now)
+    companion.configure(USUAL, now)
 
     def work(number):
         companion.brushed(START + timedelta(hours=9 * number), 100, now)
@@ -184,8 +184,8 @@ def test_bad_settings_change_nothing(home):
     with pytest.raises(ConfigError, match="call configure"):
         companion.schedule()
     with pytest.raises(BundleError):
-        companion.configure(STATED | {"bundle": "absent"}, START)
-    before = companion.configure(STATED, START)
+        companion.configure(USUAL | {"bundle": "absent"}, START)
+    before = companion.configure(USUAL, START)
     for bad, error in (({"evening": "noon"}, ConfigError), ({"bundle": "absent"}, BundleError)):
         with pytest.raises(error):
             companion.configure(bad, START)
@@ -194,7 +194,7 @@ def test_bad_settings_change_nothing(home):
 
 def test_a_bundle_that_has_gone_can_be_given_up(home, tmp_path):
     folder = shutil.copytree(DEFAULT_FOLDER, tmp_path / "bundle")
-    Companion(home).configure(STATED | {"bundle": folder}, START)
+    Companion(home).configure(USUAL | {"bundle": folder}, START)
     shutil.rmtree(folder)
     assert Companion(home).configure({"bundle": None}, START).alarms
 
@@ -245,7 +245,7 @@ NAMES = "now start stop id last settings context address brand duration_s payloa
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    ask(folder := tmp_path_factory.mktemp("bridge"), "configure", settings=STATED)
+    ask(folder := tmp_path_factory.mktemp("bridge"), "configure", settings=USUAL)
     return folder
 
 

@@ -16,16 +16,16 @@ from edge_agent import Agent, DaySeries, Recommender
 from edge_agent.config.home import Home
 from edge_agent.errors import BundleError, InputError
 from edge_agent.files.table import write_table
-from edge_agent.forecast.checksum import CARD, sealed_text
+from edge_agent.forecast.checksum import CARD, with_checksum
 from edge_agent.forecast.runtime import no_runtime
 from edge_agent.recommend.bundle import ENCODER, MANIFEST
 from models.__main__ import main as workshop_main
 from models.which.autoencoder import LEAST_SD, Clockwork
 from models.which.bundling import check_parity
+from models.which.fit_settings import FitSettings
 from models.which.fitting import Representation, fit_model
 from models.which.planted import EFFECT, plant, recovery
 from models.which.predictors import PENALTIES, PREDICTORS, RIDGES, Cases, Ridge
-from models.which.recipe import Recipe
 from models.which.trial import read_trial
 from models.which.validation import held_out, partitions, sign_accuracy
 from tests.conftest import Cli
@@ -63,7 +63,7 @@ PEOPLE = {name: DaySeries.of_steps(*own) for name, own in WALKS.items()}
 
 @pytest.fixture(scope="module")
 def learned():
-    return Representation.fit(list(PEOPLE.values()), Recipe(60, updates=300))
+    return Representation.fit(list(PEOPLE.values()), FitSettings(60, updates=300))
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +105,7 @@ def test_a_slow_module_steps_only_at_its_period_and_hears_no_faster_one():
 
 
 def test_the_autoencoder_rebuilds_a_strangers_day_and_parity_notices_another(learned, study):
-    days = learned.reading.box_cox(DaySeries.of_steps(*walker(10, 99)).binned(60))
+    days = learned.day_format.box_cox(DaySeries.of_steps(*walker(10, 99)).binned(60))
     mean, sd = learned.autoencoder.reconstruct(days)
     assert np.mean((days - mean) ** 2) < 0.4 * np.mean((days - learned.days.mean(0)) ** 2)
     assert sd.min() >= LEAST_SD
@@ -175,7 +175,7 @@ def test_with_no_effect_skill_is_seldom_claimed(learned):
     rng, claims = np.random.default_rng(0), 0
     for seed in range(40):
         model, _ = fit_model(
-            learned.reading,
+            learned.day_format,
             weeks,
             plant(PEOPLE, 0, 0.05, rng),
             seed,
@@ -249,7 +249,7 @@ def test_a_bundle_cannot_bring_a_command_or_be_damaged(study, tmp_path):
         Recommender.load(folder, runtime=no_runtime)
     manifest = json.loads((folder / MANIFEST).read_text())
     manifest["arms"]["late"]["settings"]["notify_command"] = ["true"]
-    texts = json.dumps(manifest), sealed_text(manifest, (folder / ENCODER).read_bytes())
+    texts = json.dumps(manifest), with_checksum(manifest, (folder / ENCODER).read_bytes())
     for text, cause in zip(texts, ("checksum", "cannot set notify_command"), strict=True):
         (folder / MANIFEST).write_text(text)
         with pytest.raises(BundleError, match=cause):

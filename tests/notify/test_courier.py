@@ -71,7 +71,7 @@ def test_a_hung_notifier_delays_no_other_and_each_result_is_logged(stand_in, mon
         courier = Courier(agent, lambda: local("2025-03-04 22:00"))
         courier.post(*agent.tick(local("2025-03-04 22:00")))
         courier.advance()
-        await until(lambda: [each.channel for each in courier.under_way] == ["webhook"])
+        await until(lambda: [each.notifier for each in courier.under_way] == ["webhook"])
         await until(lambda: not courier.under_way)
 
     monkeypatch.setattr(base, "DEADLINE_S", 2)

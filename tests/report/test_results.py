@@ -212,7 +212,7 @@ def test_the_report_is_one_page_that_shows_the_log(participant, cli, tmp_path):
     assert re.search(
         r"07 Mar 2026 morning to 07 Mar 2026 evening\s*The agent was not running", page.text
     )
-    assert "Fixed, at the stated time" in page.text
+    assert "Fixed, at the usual time" in page.text
 
 
 def test_a_report_with_little_or_nothing_to_show(person, cli, home, tmp_path):

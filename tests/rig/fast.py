@@ -66,34 +66,34 @@ class Air:
     """Stands in for `Radio`, without D-Bus."""
 
     def __init__(self):
-        self.listener = self._on_change = None
+        self.scanner = self._on_change = None
         self.powered = True
         self.linked = set()
 
     def advertise(self, handle, payload):
-        if self.listener and handle not in self.linked:
+        if self.scanner and handle not in self.linked:
             advertisement = SimpleNamespace(
                 local_name=handle.name,
                 manufacturer_data={0xDC: payload} if payload else {},
                 service_data={},
                 service_uuids=[],
             )
-            self.listener(handle, advertisement)
+            self.scanner(handle, advertisement)
 
     def power(self, on):
-        self.powered, self.listener = on, None
+        self.powered, self.scanner = on, None
         if self._on_change:
             self._on_change()
 
     @asynccontextmanager
-    async def scanning(self, listener):
+    async def scanning(self, scanner):
         if not self.powered:
             raise RadioError("the adapter is off")
-        self.listener = listener
+        self.scanner = scanner
         try:
             yield
         finally:
-            self.listener = None
+            self.scanner = None
 
     @asynccontextmanager
     async def watching(self, on_change):

@@ -11,7 +11,7 @@ from edge_agent import Agent, Reminder
 from edge_agent.config.home import Home
 from edge_agent.forecast.runtime import no_runtime
 from edge_agent.service.household import Household
-from edge_agent.service.scanner import Listener
+from edge_agent.service.scanner import Scanner
 from tests.rig.fast import Air, HostClock, run_fast, true_time
 
 DAY, HOUR = 86400, 3600
@@ -26,10 +26,10 @@ class Sent(NamedTuple):
 
 
 class Kit:
-    def __init__(self, folder, synchronised=True, patience=None):
+    def __init__(self, folder, synchronised=True, timeouts=None):
         self.home, self.air, self.sent = Home(folder), Air(), []
         self.clock = HostClock(self.home.clock_path, synchronised)
-        self.household, self._patience, self._tasks = None, patience, []
+        self.household, self._timeouts, self._tasks = None, timeouts, []
         self._heartbeat = asyncio.Event()
 
     def add_person(self, name, handle=None, timezone="Europe/London", **settings):
@@ -47,15 +47,15 @@ class Kit:
     def start(self):
         self.household = Household(self.home, self.clock, open_agent)
         self.household.refresh()
-        listener = Listener(self.household, self.air, self._patience)
-        self._tasks = [asyncio.create_task(job) for job in (self._remind(), listener.run())]
+        scanner = Scanner(self.household, self.air, self._timeouts)
+        self._tasks = [asyncio.create_task(job) for job in (self._remind(), scanner.run())]
 
     async def stop(self, *, cleanly=True):
         household = self.household
         if not cleanly:
-            for resident in household.residents.values():
-                resident.agent._connection.close()
-            household.residents, household.brushes = {}, {}
+            for person in household.people.values():
+                person.agent._connection.close()
+            household.people, household.brushes = {}, {}
         for task in self._tasks:
             task.cancel()
         for task in self._tasks:

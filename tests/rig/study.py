@@ -59,4 +59,4 @@ class Day:
         now = local(f"2025-03-{clock}")
         asyncio.run(step())
         with self.agent.reading() as log:
-            return {each.channel: each.status for each in log.deliveries.latest()}
+            return {each.notifier: each.status for each in log.deliveries.latest()}

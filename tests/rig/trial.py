@@ -18,7 +18,7 @@ from zoneinfo import ZoneInfo
 import click
 
 from edge_agent.routine.windows import Outcome, locate
-from edge_agent.service.scanner import Patience
+from edge_agent.service.scanner import ScanTimeouts
 from tests.rig.fast import EPOCH, run_fast, true_time
 from tests.rig.handles import OralB, Session, Sonicare
 from tests.rig.kit import DAY, HOUR, Kit, until
@@ -26,7 +26,7 @@ from tests.rig.kit import DAY, HOUR, Kit, until
 DAYS = 135
 END = EPOCH + DAYS * DAY
 FAULTS = ("lost", "counted twice", "reminders doubled", "errors")
-_SLOW_WATCHDOG = Patience(silence=HOUR, longest_silence=4 * HOUR, save_every=4 * HOUR)
+_SLOW_WATCHDOG = ScanTimeouts(silence=HOUR, longest_silence=4 * HOUR, save_every=4 * HOUR)
 
 
 class Truth(NamedTuple):
@@ -171,7 +171,7 @@ async def mishaps(kit, rng, networked):
             await asyncio.sleep(rng.choice([5, 600, 20 * HOUR]))
             kit.air.power(True)
         elif kind == "stall":
-            kit.air.listener = None
+            kit.air.scanner = None
         elif networked:
             kit.clock.synchronised = False
             kit.clock.error_s = rng.choice([-400 * DAY, -5 * HOUR, 90, 7 * HOUR, 3 * DAY])

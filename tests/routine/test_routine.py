@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_agent.routine.coverage import is_covered
-from edge_agent.routine.features import FEATURES, Past, Slot
+from edge_agent.routine.features import FEATURES, RecentWeeks, Slot
 from edge_agent.routine.windows import is_evening, is_weekend, locate, wall_time, weekday
 
 NONE = np.nan
@@ -41,7 +41,7 @@ def test_the_weekend_runs_from_friday_evening_to_sunday_morning():
 
 def features_after(hours, missed=()):
     """Evenings as given, and a morning at hour 2 after each, in which the app is opened."""
-    past = Past.empty(())
+    past = RecentWeeks.empty(())
     for day, hour in enumerate(hours):
         past = past.after(np.array(hour), np.array(day in missed), np.array(False))
         past = past.after(np.array(2.0), np.array(False), np.array(True))

@@ -138,7 +138,7 @@ def test_the_scheduler_wakes_it_on_time_between_heartbeats(home, capsys):
 
 def test_new_settings_are_picked_up_and_broken_ones_are_not(home, caplog):
     async def scenario(household):
-        agent = household.residents[home].agent
+        agent = household.people[home].agent
         Home(home).configure({"timezone": "Asia/Tokyo"})
         await until(lambda: agent.config.timezone == "Asia/Tokyo")
         Home(home).config_path.write_text("timezone = ")
@@ -154,7 +154,7 @@ def test_people_can_come_and_go_while_it_runs(home, cli, capsys):
         set_up_due(home / "people" / "sam", name="Sam")
         await until(lambda: "Sam, remember to brush" in capsys.readouterr().out)
         cli("erase", "--person", "sam", "--yes")
-        await until(lambda: list(household.residents) == [home])
+        await until(lambda: list(household.people) == [home])
 
     set_up_due(home)
     asyncio.run(serve(home, 0.01, scenario))

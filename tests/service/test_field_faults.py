@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from edge_agent.brush import connect_policy as courtesy
+from edge_agent.brush import connect_policy as connect_policy
 from edge_agent.brush.brands import oclean, sonicare
 from edge_agent.brush.radio import Radio
 from edge_agent.clock.system import DeviceClock
@@ -16,7 +16,7 @@ from edge_agent.clock.trust import ClockReading, Source
 from edge_agent.config.home import Home
 from edge_agent.service import pairing as enrolment
 from edge_agent.service.household import Household
-from edge_agent.service.scanner import Listener, Patience
+from edge_agent.service.scanner import Scanner, ScanTimeouts
 from tests.helpers import (
     CHARGER,
     IDLE,
@@ -33,7 +33,7 @@ from tests.rig.handles import ORALB, SONICARE, Oclean, OralB, Sonicare, xiaomi_e
 from tests.rig.kit import open_agent
 
 HOUR = 3600
-PATIENCE = Patience(silence=60, retry=0.02, longest_retry=0.2)
+PATIENCE = ScanTimeouts(silence=60, retry=0.02, longest_retry=0.2)
 
 
 class Clock(DeviceClock):
@@ -58,12 +58,12 @@ class Bathroom:
         self.home, self.bluez, self.clock = Home(home), bluez, Clock(home / "clock.json")
         self.now, self.agent = self.clock.true_time, open_agent(home)
 
-    def run(self, scenario, brand="oral-b", patience=PATIENCE, scans=True):
+    def run(self, scenario, brand="oral-b", timeouts=PATIENCE, scans=True):
         async def main():
             self.household = Household(self.home, self.clock, open_agent)
             self.household.refresh()
-            self.listener = Listener(self.household, Radio(deadline_s=1), patience)
-            task = asyncio.create_task(self.listener.run())
+            self.scanner = Scanner(self.household, Radio(deadline_s=1), timeouts)
+            task = asyncio.create_task(self.scanner.run())
             try:
                 await until(lambda: self.bluez.scanning or not scans)
                 await scenario()
@@ -77,9 +77,9 @@ class Bathroom:
         asyncio.run(main())
 
     async def send(self, advertise):
-        frames = self.listener._frames
+        frames = self.scanner._frames
         advertise()
-        await until(lambda: self.listener._frames > frames)
+        await until(lambda: self.scanner._frames > frames)
 
     async def play(self, story):
         """Each line is (second, state, timer), and perhaps another payload and address."""
@@ -92,7 +92,7 @@ class Bathroom:
     async def rest(self, handle, condition):
         """The handle lies there, advertising, until the condition holds and we have left it."""
         await until(lambda: condition() or self.bluez.show(handle))
-        await until(lambda: not self.listener._visitor.visiting)
+        await until(lambda: not self.scanner._downloader.visiting)
 
     def brush(self):
         return self.agent.brush_states()[0]
@@ -109,8 +109,8 @@ class Bathroom:
 @pytest.fixture
 def bathroom(person, home, bluez, monkeypatch):
     for wait in ("_AFTER_WAKING_S", "_AFTER_BRUSHING_S", "_FIRST_WAIT_S"):
-        monkeypatch.setattr(courtesy, wait, 0.05)
-    monkeypatch.setattr(courtesy, "_LONGEST_WAIT_S", 1.5)
+        monkeypatch.setattr(connect_policy, wait, 0.05)
+    monkeypatch.setattr(connect_policy, "_LONGEST_WAIT_S", 1.5)
     monkeypatch.setattr(sonicare, "_LINGER_S", 0.05)
     monkeypatch.setattr(sonicare, "_TRANSFER_S", 0.5)
     monkeypatch.setattr(oclean, "_REPLY_S", 0.5)
@@ -144,7 +144,7 @@ STORIES = {
 @pytest.mark.parametrize("name", STORIES)
 def test_following_a_brushing(bathroom, monkeypatch, name):
     story, durations = STORIES[name]
-    monkeypatch.setattr(courtesy, "_AFTER_WAKING_S", 600)
+    monkeypatch.setattr(connect_policy, "_AFTER_WAKING_S", 600)
     bathroom.run(lambda: bathroom.play(story))
     assert bathroom.durations() == durations
 
@@ -199,7 +199,7 @@ def test_we_never_connect_to_a_running_brush_and_leave_one_that_starts(bathroom)
             await asyncio.sleep(0.06)
         assert handle.connections == 0
         bathroom.bluez.show(handle, frame(IDLE, 5))  # and it is switched on again as we connect
-        await until(lambda: handle.connections and not bathroom.listener._visitor.visiting)
+        await until(lambda: handle.connections and not bathroom.scanner._downloader.visiting)
 
     bathroom.run(scenario)
     assert (handle.writes, bathroom.brush().problem) == ([], None)
@@ -428,7 +428,7 @@ def test_a_silent_scanner_is_rebuilt_ever_less_often(bathroom):
             starts.append(time.monotonic())
         await bathroom.play([(0, RUNNING, 60)])
 
-    bathroom.run(scenario, patience=Patience(silence=0.1, retry=0.01))
+    bathroom.run(scenario, timeouts=ScanTimeouts(silence=0.1, retry=0.01))
     assert starts[-1] - starts[-2] > 0.7
     assert bathroom.durations() == [60]
 
@@ -463,7 +463,7 @@ def test_a_jammed_adapter_is_reported_and_retried(bathroom, caplog, error):
         await until(lambda: bluez.scans_started >= 3)  # though every stop fails
         await bathroom.play([(0, RUNNING, 60)])
 
-    bathroom.run(scenario, patience=Patience(0.2, 60, 0.02, 0.2), scans=False)
+    bathroom.run(scenario, timeouts=ScanTimeouts(0.2, 60, 0.02, 0.2), scans=False)
     assert bathroom.durations() == [60]
 
 

@@ -10,7 +10,7 @@ from edge_agent.brush.brands import BRANDS
 from edge_agent.brush.pairing import Found
 from edge_agent.config.home import Home
 from edge_agent.errors import InputError
-from edge_agent.service.owners import give_brush
+from edge_agent.service.owners import pair_brush
 from tests.helpers import MINE, NEIGHBOURS, RUNNING, frame, local
 from tests.helpers import until as until_true
 from tests.rig.fast import EPOCH, true_time
@@ -76,9 +76,9 @@ async def test_a_brush_that_changes_hands_leaves_its_past_behind(kit, erased, ea
     for name in ("Al", "Bea"):
         kit.add_person(name)
     al, bea = kit.home.everyone()
-    assert give_brush(kit.home, al, found, now(), None) is None
+    assert pair_brush(kit.home, al, found, now(), None) is None
     with pytest.raises(InputError, match="Al's brush"):
-        give_brush(kit.home, bea, found, now(), None)
+        pair_brush(kit.home, bea, found, now(), None)
     handle.remember(true_time())
     if erased:
         al.erase()
@@ -86,7 +86,7 @@ async def test_a_brush_that_changes_hands_leaves_its_past_behind(kit, erased, ea
         with kit.agent("Al") as agent:
             agent.forget(MINE)
     await asyncio.sleep(HOUR)
-    give_brush(kit.home, bea, found, now(), earlier)
+    pair_brush(kit.home, bea, found, now(), earlier)
     await asyncio.sleep(HOUR)
     handle.remember(true_time() - 300, 60)
     kit.start()
@@ -101,7 +101,7 @@ def test_an_erased_persons_brushings_do_not_come_back_from_their_brush(person, c
     cli("erase", "--yes")
     assert MINE.encode() not in b"".join(path.read_bytes() for path in home.iterdir())
     cli("init", *TIMES)
-    assert give_brush(
+    assert pair_brush(
         Home(home), Home(home), Found(MINE, BRANDS["oral-b"]), datetime.now(UTC), None
     )
 

@@ -106,7 +106,7 @@ def test_after_every_kind_of_failure_the_receiver_holds_exactly_the_devices_summ
             if server.poll() is not None:
                 server = servers.enter_context(receiver(database, port=port))
         assert 0 < len(held(database)["P1"]) < len(own(device))
-        assert (waits[2], Uploader(agent, reading()).standing().problem) == (
+        assert (waits[2], Uploader(agent, reading()).sync_status().problem) == (
             900,
             str(failure.value),
         )

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from edge_agent.brush.history import Download
-from edge_agent.brush.tracker import Follower, Reading, Tracker
+from edge_agent.brush.tracker import Follower, LiveState, Tracker
 from edge_agent.errors import RadioError
 from edge_agent.routine.brushing import Brushing
 
@@ -29,7 +29,7 @@ class Advertisement(Protocol):
 
 
 class Link(Protocol):
-    """A connection to a handle. Every call has a deadline, and fails with `RadioError`."""
+    """A connection to a brush. Every call has a deadline, and fails with `RadioError`."""
 
     @property
     def elapsed_s(self) -> float: ...
@@ -61,7 +61,7 @@ class Visit(Protocol):
 class Frame(NamedTuple):
     """A line of a trace. An advertisement has no `uuid`."""
 
-    handle: str
+    brush: str
     at: float
     uuid: str | None
     value: bytes
@@ -92,26 +92,26 @@ class Brand:
     layouts: ClassVar[Mapping[str, Layout]] = {}
 
     def payload(self, advertisement: Advertisement) -> bytes | None:
-        """What to `decode`, which may be empty. None if this is no handle of the brand."""
+        """What to `decode`, which may be empty. None if this is no brush of the brand."""
         raise NotImplementedError
 
-    def decode(self, payload: bytes) -> Reading | None:
+    def decode(self, payload: bytes) -> LiveState | None:
         return None
 
     def follower(self, brush: str | None = None, last: Brushing | None = None) -> Follower:
         return Tracker(brush, last)
 
     async def greet(self, link: Link) -> None:
-        """Raise `BondError` if the handle wants a bond, or `RadioError` if it cannot serve."""
+        """Raise `BondError` if the brush wants a bond, or `RadioError` if it cannot serve."""
 
     async def visit(self, link: Link, visit: Visit) -> None:
-        """Fetch what the handle has. Never write its clock, or anything that erases."""
+        """Fetch what the brush has. Never write its clock, or anything that erases."""
 
     def fields(self, uuid: str | None, value: bytes) -> dict[str, Any]:
         """One frame's meaning. Empty if it has none that is known."""
         if uuid is None:
-            reading = self.decode(value)
-            return reading._asdict() if reading else {}
+            live = self.decode(value)
+            return live._asdict() if live else {}
         return self.layouts[uuid].read(value) if uuid in self.layouts else {}
 
     def payloads_in(self, frames: Iterable[Frame]) -> Iterator[Frame]:
@@ -121,11 +121,11 @@ class Brand:
     def brushings_in(self, frames: Iterable[Frame]) -> list[Brushing]:
         followers: defaultdict[str, Follower] = defaultdict(self.follower)
         latest: dict[tuple[str, object], Brushing] = {}
-        for handle, at, _, payload in self.payloads_in(frames):
-            if reading := self.decode(payload):
-                latest |= {(handle, it.start): it for it in followers[handle].feed(reading, at)}
-        for handle, follower in followers.items():
-            latest |= {(handle, it.start): it for it in follower.flush(math.inf)}
+        for brush, at, _, payload in self.payloads_in(frames):
+            if live := self.decode(payload):
+                latest |= {(brush, it.start): it for it in followers[brush].feed(live, at)}
+        for brush, follower in followers.items():
+            latest |= {(brush, it.start): it for it in follower.flush(math.inf)}
         return list(latest.values())
 
 

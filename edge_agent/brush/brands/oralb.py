@@ -13,13 +13,13 @@ from edge_agent.brush.brands.base import (
     read_clock,
 )
 from edge_agent.brush.history import LONGEST_RECORD_S, Blank, Record, sweep
-from edge_agent.brush.tracker import Reading
+from edge_agent.brush.tracker import LiveState
 from edge_agent.errors import BrushInUseError
 
 COMPANY_ID = 0x00DC
 _LENGTHS = (9, 11)  # the iO Sense charger sends 14 bytes under the same company id
 _RUNNING = 3
-_MENU = 8  # neither running nor stopped: some handles stay in it through a short run
+_MENU = 8  # neither running nor stopped: some brushes stay in it through a short run
 _HIGH_PRESSURE = 0x80  # the flag byte's other bits vary by model
 _FIRST_IO_PROTOCOL = 6
 
@@ -70,12 +70,12 @@ _IO_RECORD = Layout(
 )
 
 
-def decode(payload: bytes) -> Reading | None:
+def decode(payload: bytes) -> LiveState | None:
     """Read the manufacturer data that follows the company id. None if it is not a brush's."""
     if len(payload) not in _LENGTHS:
         return None
     protocol, _model, _firmware, state, flags, minutes, seconds, mode = payload[:8]
-    return Reading(
+    return LiveState(
         state == _RUNNING,
         state not in (_RUNNING, _MENU),
         minutes * 60 + seconds,
@@ -121,13 +121,13 @@ class OralB(Brand):
         payload = advertisement.manufacturer_data.get(COMPANY_ID, b"")
         return payload if len(payload) in _LENGTHS else None
 
-    def decode(self, payload: bytes) -> Reading | None:
+    def decode(self, payload: bytes) -> LiveState | None:
         return decode(payload)
 
     async def visit(self, link: Link, visit: Visit) -> None:
-        protocol = visit.payload[0]  # older handles do not give it over the link
-        handle = _Handle(link, protocol)
-        await handle.tend()
+        protocol = visit.payload[0]  # older brushes do not give it over the link
+        brush = _Brush(link, protocol)
+        await brush.tend()
         battery = percent(await link.read(BATTERY)) if link.has(BATTERY) else None
         if link.has(ENABLE):
             await link.write(ENABLE, b"MGS")
@@ -135,7 +135,7 @@ class OralB(Brand):
         with visit.download(await read_clock(link, CLOCK) if slots else None) as download:
             download.battery = battery
             if slots:
-                await sweep(handle.read_slot, slots, download)
+                await sweep(brush.read_slot, slots, download)
 
     def fields(self, uuid: str | None, value: bytes) -> dict[str, Any]:
         if uuid != REPLY or isinstance(parse_record(value, _FIRST_IO_PROTOCOL), Blank):
@@ -149,13 +149,13 @@ class OralB(Brand):
         }
 
 
-class _Handle:
+class _Brush:
     def __init__(self, link: Link, protocol: int) -> None:
         self._link, self._protocol = link, protocol
         self._next_check_s = self._next_keep_alive_s = 0.0
 
     async def tend(self) -> None:
-        """Keep the link up while the handle rests, and leave as soon as it runs."""
+        """Keep the link up while the brush rests, and leave as soon as it runs."""
         link = self._link
         if link.elapsed_s >= self._next_check_s and link.has(STATE):
             self._next_check_s = link.elapsed_s + _CHECK_MOTOR_S

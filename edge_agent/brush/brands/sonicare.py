@@ -17,7 +17,7 @@ from edge_agent.brush.brands.base import (
     read_clock,
 )
 from edge_agent.brush.history import LONGEST_RECORD_S, Blank, Record, sweep
-from edge_agent.brush.tracker import Reading
+from edge_agent.brush.tracker import LiveState
 from edge_agent.errors import BondError, RadioError
 
 _UUID = "477ea600-a260-11e4-ae37-0002a5d5{}".format
@@ -36,7 +36,7 @@ _ROUTINE_RECORD, _START, _COMPLETE, _CANCEL = b"\0", b"\0", b"\0", b"\2"
 _LONGEST_STEP_S = 10
 _TRANSFER_S = 5
 _SILENT_MOTOR_S = 15
-_LINGER_S = 20  # a handle wakes when it is picked up, a little before it is switched on
+_LINGER_S = 20  # a brush wakes when it is picked up, a little before it is switched on
 
 _RECORD = Layout("<IHHHBBB", "stamp number duration_s routine_s mode intensity routine")
 _SAMPLE = Layout("<HHhB", "kind counter pressure alarm")
@@ -70,13 +70,13 @@ class Sonicare(Brand):
         named = (advertisement.local_name or "").startswith(("Philips Sonicare", "Philips OHC"))
         return b"" if named or SERVICE in advertisement.service_uuids else None
 
-    def decode(self, payload: bytes) -> Reading | None:
+    def decode(self, payload: bytes) -> LiveState | None:
         if not (live := _LIVE.read(payload)):
             return None
         running, pressed = bool(live["running"]), bool(live["high_pressure"])
         if live["timer_s"] > LONGEST_RECORD_S:
             return None
-        return Reading(running, not running, live["timer_s"], pressed, raw_mode=live["mode"])
+        return LiveState(running, not running, live["timer_s"], pressed, raw_mode=live["mode"])
 
     async def greet(self, link: Link) -> None:
         if link.has(CONDOR_INBOX):
@@ -88,12 +88,12 @@ class Sonicare(Brand):
         await link.read(STATE)
 
     async def visit(self, link: Link, visit: Visit) -> None:
-        handle = _Handle(link, visit)
-        await handle.subscribe()
+        brush = _Brush(link, visit)
+        await brush.subscribe()
         while True:
-            await handle.follow()
-            await handle.fetch()
-            if not await handle.starts_again():
+            await brush.follow()
+            await brush.fetch()
+            if not await brush.starts_again():
                 return
 
     def fields(self, uuid: str | None, value: bytes) -> dict[str, Any]:
@@ -104,14 +104,14 @@ class Sonicare(Brand):
         return next((raw for raw in readings if raw and raw["routine_s"] <= LONGEST_RECORD_S), {})
 
     def payloads_in(self, frames: Iterable[Frame]) -> Iterator[Frame]:
-        handles: defaultdict[str, _Live] = defaultdict(_Live)
+        brushes: defaultdict[str, _Live] = defaultdict(_Live)
         for frame in frames:
-            if payload := handles[frame.handle].take(frame.uuid, frame.value):
+            if payload := brushes[frame.brush].take(frame.uuid, frame.value):
                 yield frame._replace(uuid=None, value=payload)
 
 
 class _Live:
-    """Gathers the handle's separate notifications into one payload for `decode`."""
+    """Gathers the brush's separate notifications into one payload for `decode`."""
 
     def __init__(self) -> None:
         self.running = self._pressed = False
@@ -143,12 +143,12 @@ class _Live:
         return bytes([self.running, *self._timer_s.to_bytes(2, "little"), pressed, self._mode])
 
 
-class _Handle:
+class _Brush:
     def __init__(self, link: Link, visit: Visit) -> None:
         self._link, self._visit, self._live = link, visit, _Live()
 
     async def subscribe(self) -> None:
-        """First of all, since the handle drops a link with no subscription after 6 s."""
+        """First of all, since the brush drops a link with no subscription after 6 s."""
         link = self._link
         for uuid in filter(link.has, (STATE, TIMER, MODE, SAMPLE, DATA, CONTROL)):
             if uuid != DATA or link.has(CONTROL):
@@ -191,7 +191,7 @@ class _Handle:
     async def _record(self, session: int) -> bytes:
         link = self._link
         await link.write(SELECT, session.to_bytes(2, "little"))
-        if not link.has(CONTROL):  # the Kids handle
+        if not link.has(CONTROL):  # the Kids brush
             return await link.read(DATA)
         while await self._next(link.elapsed_s):
             pass  # what is left of an earlier transfer

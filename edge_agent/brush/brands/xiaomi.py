@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from edge_agent.brush.brands.base import Advertisement, Brand, Frame, Layout, number, percent
-from edge_agent.brush.tracker import SHORTEST_S, Follower, Reading
+from edge_agent.brush.tracker import SHORTEST_S, Follower, LiveState
 from edge_agent.routine.brushing import Brushing
 
 SERVICE = "0000fe95-0000-1000-8000-00805f9b34fb"
@@ -19,7 +19,7 @@ _LONGEST_S = 600
 _USUAL_S = 180
 
 
-def decode(payload: bytes) -> Reading | None:
+def decode(payload: bytes) -> LiveState | None:
     """Read the service data of a MiBeacon. None unless it is an unencrypted brushing event."""
     header = _HEADER.read(payload)
     control = header.get("control", 0)
@@ -33,7 +33,7 @@ def decode(payload: bytes) -> Reading | None:
         if kind == _BRUSHING_EVENT and value:
             started, event = value[0] == 0, f"{header['counter']}/{value.hex()}"
             score = None if started else percent(value[1:])
-            return Reading(started, not started, event=event, score=score)
+            return LiveState(started, not started, event=event, score=score)
     return None
 
 
@@ -45,17 +45,17 @@ class Xiaomi(Brand):
         payload = advertisement.service_data.get(SERVICE, b"")
         return payload if _HEADER.read(payload).get("product") == _T500 else None
 
-    def decode(self, payload: bytes) -> Reading | None:
+    def decode(self, payload: bytes) -> LiveState | None:
         return decode(payload)
 
     def follower(self, brush: str | None = None, last: Brushing | None = None) -> Follower:
         return _Events(brush, last)
 
     def fields(self, uuid: str | None, value: bytes) -> dict[str, Any]:
-        if not (reading := decode(value)):
+        if not (live := decode(value)):
             return {}
-        last_byte = {"counter": value[-1]} if reading.running else {"score": reading.score}
-        return {"model": "M1S-T500", "running": reading.running, **last_byte}
+        last_byte = {"counter": value[-1]} if live.running else {"score": live.score}
+        return {"model": "M1S-T500", "running": live.running, **last_byte}
 
     def payloads_in(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         return (frame for frame in frames if frame.uuid in (None, SERVICE))
@@ -69,27 +69,23 @@ class _Events:
         self._reported = True
         self._events = [last.fingerprint] if last else []
 
-    def feed(self, reading: Reading, at: float) -> list[Brushing]:
-        if reading.event in self._events:
+    def feed(self, live: LiveState, at: float) -> list[Brushing]:
+        if live.event in self._events:
             return self.flush(at)
-        self._events = [*self._events[-1:], reading.event]
+        self._events = [*self._events[-1:], live.event]
         moment, last = datetime.fromtimestamp(round(at), UTC), self._last
         age_s = at - last.start.timestamp() if last else -1
-        if (
-            last
-            and not last.end_seen
-            and 0 <= age_s < (_USUAL_S if reading.running else _LONGEST_S)
-        ):
-            if reading.running:  # the same start under a new frame counter, or the end of a pause
+        if last and not last.end_seen and 0 <= age_s < (_USUAL_S if live.running else _LONGEST_S):
+            if live.running:  # the same start under a new frame counter, or the end of a pause
                 return self.flush(at)
             brushing = replace(last, duration_s=round(age_s))
-        elif last and reading.stopped and 0 <= age_s - (last.duration_s or 0) < _USUAL_S / 3:
+        elif last and live.stopped and 0 <= age_s - (last.duration_s or 0) < _USUAL_S / 3:
             brushing = last  # the same finish under a new frame counter
         else:
             brushing = Brushing(moment, brush=self._brush)
         earlier = self.flush(at)
         self._last = replace(
-            brushing, end_seen=reading.stopped, score=reading.score, fingerprint=reading.event
+            brushing, end_seen=live.stopped, score=live.score, fingerprint=live.event
         )
         knock = brushing.duration_s is not None and brushing.duration_s < SHORTEST_S
         self._reported = knock

@@ -15,9 +15,9 @@ from edge_agent.brush.radio import bluez
 from edge_agent.brush.radio.errors import BONDING, LINKING, SCANNING, Remedies, failure
 from edge_agent.errors import RadioError
 
-Listener: TypeAlias = Callable[[BLEDevice, AdvertisementData], None]
+Scanner: TypeAlias = Callable[[BLEDevice, AdvertisementData], None]
 T = TypeVar("T")
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class Radio:
@@ -26,7 +26,7 @@ class Radio:
         self._connecting = asyncio.Lock()  # an adapter makes one connection at a time
 
     @asynccontextmanager
-    async def scanning(self, listener: Listener) -> AsyncIterator[None]:
+    async def scanning(self, listener: Scanner) -> AsyncIterator[None]:
         async def start() -> BleakScanner:
             scanner = BleakScanner(listener)
             await scanner.start()
@@ -50,11 +50,11 @@ class Radio:
             await self._tidy(link.client.disconnect())
 
     async def bond(self, device: BLEDevice) -> str:
-        """Returns the handle's lasting address, which may not be the one that it advertised."""
+        """Returns the brush's lasting address, which may not be the one that it advertised."""
         return await self.call("bonding failed", bluez.bond(device.details["path"]), BONDING, 3)
 
     async def release(self, addresses: list[str]) -> None:
-        """BlueZ keeps a link after its owner dies, and a linked handle does not advertise."""
+        """BlueZ keeps a link after its owner dies, and a linked brush does not advertise."""
         await self._tidy(bluez.disconnect(addresses))
 
     @asynccontextmanager
@@ -80,7 +80,7 @@ class Radio:
         try:
             return await self.call("tidying up failed", call)
         except RadioError as error:
-            log.debug("%s", error)
+            logger.debug("%s", error)
             return None
 
 

@@ -21,7 +21,7 @@ _CHANGES = (
 
 
 async def bond(device_path: str) -> str:
-    """Pair, confirming for the handle, which has no screen. A stale bond is replaced."""
+    """Pair, confirming for the brush, which has no screen. A stale bond is replaced."""
     from dbus_fast import Message, Variant
 
     def confirm(question: Message) -> Message | None:

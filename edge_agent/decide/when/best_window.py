@@ -18,7 +18,7 @@ _DEAREST, _HALVING = 0.5, 2.0
 _KEPT_PER_DAY = 0.8
 
 
-class Purse(NamedTuple):
+class FollowUpBudget(NamedTuple):
     """What follow-ups are paid from: the reminders that a brushing made needless."""
 
     saved: Array
@@ -26,17 +26,17 @@ class Purse(NamedTuple):
     brushes_other: Array
 
     @classmethod
-    def start(cls, batch: Batch) -> "Purse":
+    def start(cls, batch: Batch) -> "FollowUpBudget":
         return cls(np.zeros(batch), np.full(batch, 0.8), np.full(batch, 0.8))
 
-    def after(self, brushed: Array, missed: Array, sent: Array, budget: float) -> "Purse":
+    def after(self, brushed: Array, missed: Array, sent: Array, budget: float) -> "FollowUpBudget":
         """`sent` is NaN for a window in which no reminder was due."""
         saved = np.minimum(self.saved + np.where(np.isnan(sent), 0, budget - sent), _MOST_SAVED)
         brushes = self.brushes + (1 - _KEPT_PER_DAY) * (brushed | missed) * (brushed - self.brushes)
-        return Purse(saved, self.brushes_other, brushes)
+        return FollowUpBudget(saved, self.brushes_other, brushes)
 
 
-class Offer(NamedTuple):
+class FollowUpTerms(NamedTuple):
     """The terms on which a follow-up can be had in one window."""
 
     spare: Array  # savings that would be left if both reminders went out
@@ -49,20 +49,20 @@ class Offer(NamedTuple):
 
 
 def place(
-    mass: Array, tolerance_h: float, allowed: Array, offer: Offer | None
+    mass: Array, tolerance_h: float, allowed: Array, terms: FollowUpTerms | None
 ) -> tuple[Array, Array]:
     """The first reminder, among the `allowed` of `TIMES_H`, and the follow-up or NaN."""
     before, by_the_end = np.split(share_before(mass, np.r_[TIMES_H, TIMES_H + tolerance_h]), 2, -1)
     worth = by_the_end - before
-    if offer is None:
+    if terms is None:
         first = np.where(allowed, worth, -np.inf).argmax(-1)
         return TIMES_H[first], np.full(np.shape(first), np.nan)
 
     # A reminder costs only if it is sent, which is when no brushing has come before it.
-    brushes = np.asarray(offer.brushes)[..., None]
-    worth = brushes * worth - np.asarray(offer.price)[..., None] * (1 - brushes * before)
+    brushes = np.asarray(terms.brushes)[..., None]
+    worth = brushes * worth - np.asarray(terms.price)[..., None] * (1 - brushes * before)
     gap = math.ceil(max(tolerance_h, _SHORTEST_GAP_H) * _STEPS_PER_H - 1e-9)
-    affordable = np.where(np.asarray(offer.spare)[..., None] >= 0, np.maximum(worth, 0), 0)
+    affordable = np.where(np.asarray(terms.spare)[..., None] >= 0, np.maximum(worth, 0), 0)
     padded = np.concatenate([affordable, np.zeros((*worth.shape[:-1], gap))], -1)
     best_later = np.maximum.accumulate(padded[..., ::-1], -1)[..., ::-1][..., gap:]
     first = np.where(allowed, worth + best_later, -np.inf).argmax(-1)

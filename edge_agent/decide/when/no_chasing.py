@@ -19,7 +19,7 @@ _WITHHOLD_AFTER = 5  # answers in a row
 _REST = 28  # further answers to wait for when a withheld reminder cost a brushing
 
 
-class Seen(NamedTuple):
+class WindowFacts(NamedTuple):
     """What happened in one window."""
 
     hour: Array  # the first brushing
@@ -30,8 +30,8 @@ class Seen(NamedTuple):
     reminders: Array = np.array(np.nan)  # how many count against the budget; NaN if none was due
 
 
-class Influence(NamedTuple):
-    """For one kind of window. Times count from the stated time, which differs at weekends."""
+class ChaseGuard(NamedTuple):
+    """For one kind of window. Times count from the usual time, which differs at weekends."""
 
     unanswered: Array  # recent brushings that were no quick answer to a reminder
     unreminded: Array  # recent brushings that no reminder preceded at all
@@ -39,7 +39,7 @@ class Influence(NamedTuple):
     answers_in_a_row: Array
 
     @classmethod
-    def start(cls, batch: Batch) -> "Influence":
+    def start(cls, batch: Batch) -> "ChaseGuard":
         return cls(
             np.zeros((*batch, 15)), np.zeros((*batch, 5)), np.full(batch, 0.35), np.zeros(batch)
         )
@@ -48,15 +48,15 @@ class Influence(NamedTuple):
         """Whether to leave the person alone once, to see if their routine has moved later."""
         return (self.answers_in_a_row >= _WITHHOLD_AFTER) & (self.answer_share > _WITHHOLD_SHARE)
 
-    def anchor(self, usual: Array) -> Array:
+    def unreminded_hour(self, usual: Array) -> Array:
         """Where the person was last seen brushing with no reminder."""
         return usual + _median(self.unreminded)
 
-    def own_hour(self, seen: Seen, usual: Array, tolerance_h: float) -> Array:
+    def own_hour(self, facts: WindowFacts, usual: Array, tolerance_h: float) -> Array:
         """The hour to learn from: an answer is replaced by the person's own later time."""
-        answered = _answered(seen)
+        answered = _answered(facts)
         if not answered.any():
-            return seen.hour
+            return facts.hour
         # The long run, unless two of the last three were later or all three earlier. Erring late
         # mends itself, as the person then brushes before the reminder; erring early does not.
         last = np.sort(self.unanswered[..., -3:])
@@ -64,20 +64,20 @@ class Influence(NamedTuple):
         # A tighter tolerance puts reminders closer to the brushing, so more are followed by chance.
         closeness = np.clip(ROOMY_H / tolerance_h, 1, 2)
         belief = np.interp(self.answer_share / closeness, [_CHANCE_SHARE, _CERTAIN_SHARE], [0, 1])
-        return seen.hour + answered * belief * np.maximum(own - seen.hour, 0)
+        return facts.hour + answered * belief * np.maximum(own - facts.hour, 0)
 
-    def after(self, seen: Seen, usual: Array, tolerance_h: float) -> "Influence":
-        wait = seen.hour - seen.reminder_hour
-        answered = _answered(seen)
-        reminded = (wait > 0) & ~seen.withheld
-        unanswered = np.where(answered, np.nan, seen.hour - usual)
+    def after(self, facts: WindowFacts, usual: Array, tolerance_h: float) -> "ChaseGuard":
+        wait = facts.hour - facts.reminder_hour
+        answered = _answered(facts)
+        reminded = (wait > 0) & ~facts.withheld
+        unanswered = np.where(answered, np.nan, facts.hour - usual)
 
         run = self.answers_in_a_row
         run = np.where(answered, run + 1, np.where(reminded, np.minimum(run, 0), run))
-        run = np.where(seen.withheld, -_REST * np.isnan(seen.hour), run)
+        run = np.where(facts.withheld, -_REST * np.isnan(facts.hour), run)
         # Later than the reminder allowed for: look again at once, as the routine may have moved.
         run = np.where((wait > tolerance_h) & (run >= 0), _WITHHOLD_AFTER, run)
-        return Influence(
+        return ChaseGuard(
             push_known(self.unanswered, unanswered),
             push_known(self.unreminded, np.where(reminded, np.nan, unanswered)),
             self.answer_share + 0.1 * reminded * (answered - self.answer_share),
@@ -85,9 +85,9 @@ class Influence(NamedTuple):
         )
 
 
-def _answered(seen: Seen) -> Array:
+def _answered(facts: WindowFacts) -> Array:
     """A withheld reminder counts too: someone who brushes at its time has only learned its time."""
-    wait = seen.hour - seen.reminder_hour
+    wait = facts.hour - facts.reminder_hour
     return (wait > 0) & (wait <= ANSWER_H)
 
 

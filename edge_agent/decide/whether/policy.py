@@ -14,7 +14,7 @@ from edge_agent.forecast.uplift import Effects, Gain, faded, gain_of, logistic, 
 _NORMAL_TO_LOGISTIC = 1.702  # makes the logistic curve all but equal to the normal's integral
 
 
-class Manner(NamedTuple):
+class SendRule(NamedTuple):
     """How a gain becomes a probability."""
 
     price: float  # the least gain that is worth a reminder
@@ -57,14 +57,14 @@ ALWAYS = Randomised(1.0)
 @dataclass(frozen=True)
 class Learned:
     prior: Effects
-    manner: Manner
+    send_rule: SendRule
     half_life: float  # in lessons; by then the belief is half way back to the prior
 
     def start(self, batch: Batch) -> Effects:
         return Effects(*(np.broadcast_to(part, (*batch, *part.shape)) for part in self.prior))
 
     def probability(self, state: Effects, features: Array, sent_today: Array) -> Array:
-        return self.manner.probability(gain_of(state, features), sent_today)
+        return self.send_rule.probability(gain_of(state, features), sent_today)
 
     def learn(self, state: Effects, features: Array, sent: Array, acted: Array) -> Effects:
         kept = np.where(np.isnan(acted), 1, 0.5 ** (1 / self.half_life))

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_agent.arrays import Array, Batch, push
-from edge_agent.decide.whether.policy import Learned, Manner, Policy
+from edge_agent.decide.whether.policy import Learned, Policy, SendRule
 from edge_agent.forecast.uplift import Effects
-from edge_agent.routine.features import SITUATION, Past
+from edge_agent.routine.features import SITUATION, RecentWeeks
 from edge_agent.routine.windows import WEEK, is_evening, is_weekend
 
 # Chosen on simulated people: see docs/methods.md.
@@ -24,14 +24,14 @@ class Receptivity(NamedTuple):
     def start(cls, policy: Policy, batch: Batch = ()) -> "Receptivity":
         return cls(policy.start(batch), np.zeros((*batch, WEEK)))
 
-    def features(self, past: Past, window: Array) -> Array:
+    def features(self, weeks: RecentWeeks, window: Array) -> Array:
         """`SITUATION`, on a new last axis. Each but the first is about zero in a typical window."""
         values = np.broadcast_arrays(
             1.0,
             is_evening(window) - 0.5,
             is_weekend(window) - 2 / 7,
-            past.other.missed[..., -1] - 0.3,
-            past.coming.missed.mean(-1) - 0.3,
+            weeks.other.missed[..., -1] - 0.3,
+            weeks.coming.missed.mean(-1) - 0.3,
             self.sent.mean(-1) - 0.5,
         )
         return np.stack(values, -1)
@@ -52,5 +52,5 @@ def brushing_policy(prior: Effects, daily_cap: int, contexts: int = 0) -> Learne
     weights = np.zeros(2 * size)
     covariance = _CONTEXT_SD**2 * np.kron([[1, 1], [1, 2]], np.diag(~is_known[:size]))
     weights[is_known], covariance[np.ix_(is_known, is_known)] = prior
-    manner = Manner(_PRICE, _DOUBT, _FLOOR, _CEILING, daily_cap)
-    return Learned(Effects(weights, covariance), manner, _HALF_LIFE)
+    send_rule = SendRule(_PRICE, _DOUBT, _FLOOR, _CEILING, daily_cap)
+    return Learned(Effects(weights, covariance), send_rule, _HALF_LIFE)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Recipe:
+class FitSettings:
     bin_min: int | None = None  # 10, or as wide as most people's records
     power: float | None = 0.5  # Box-Cox's; a fitted one is near a logarithm, which flattens walks
     updates: int = 3000
