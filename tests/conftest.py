@@ -79,7 +79,8 @@ def person(cli):
 @pytest.fixture
 def bluez(monkeypatch):
     pytest.importorskip("bleak")
-    from tests.rig.bluez import FakeBlueZ, private_bus
+    from models.benchmark.bluez import private_bus
+    from tests.rig.bluez import FakeBlueZ
 
     need_program("dbus-daemon")
     with private_bus() as address, FakeBlueZ(address) as fake:

@@ -50,19 +50,21 @@ def run_until(agent, now, stop):
     return sent
 
 
+def missing(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def real_data(name):
-    path = ROOT.parent / "shared" / "data" / name
-    if not path.exists():
-        pytest.skip(f"the real data {name} is not beside this checkout")
-    return path
+    folder = os.environ.get("EDGE_AGENT_DATA")
+    if not (folder and Path(folder, name).exists()):
+        missing(f"the real data {name} is not in $EDGE_AGENT_DATA")
+    return Path(folder, name)
 
 
 def need_program(name):
     """Its path. Debian keeps servers off an ordinary user's PATH."""
     places = [os.environ["PATH"], "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
-    if not (path := shutil.which(name, path=os.pathsep.join(places))):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-    return path
+    return shutil.which(name, path=os.pathsep.join(places)) or missing(f"{name} is not installed")
 
 
 def wait_until(condition, seconds=30):

@@ -1,24 +1,24 @@
-"""Runs the planner and the delivery policy over one person's log, and makes their decisions.
-
-What it knows is a function of the bundle, the settings and the log. Checkpoints only save time:
-one is dropped as soon as any of the three no longer matches it.
-"""
+"""Runs the planner and the policy over one person's log, and makes their decisions."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from edge_agent.arrays import Array, pack, unpack
-from edge_agent.config import Config
+from edge_agent.agent.checkpoints import Checkpoints
+from edge_agent.agent.log import Log
+from edge_agent.arrays import Array
 from edge_agent.config.checks import USUAL_TIMES
 from edge_agent.decide.decision import Decision
+from edge_agent.decide.inputs import DecisionInputs, GainEstimate
 from edge_agent.decide.make import make_decision
+from edge_agent.decide.when.best_window import FollowUpTerms
 from edge_agent.decide.when.no_chasing import WindowFacts
 from edge_agent.decide.when.planner import MASS_DIGITS, AdjustedForecast, Planner, PlannerState
 from edge_agent.decide.when.timing import Timing
+from edge_agent.decide.whether.context import HOLDS_FOR_S, MOST_CONTEXTS
 from edge_agent.decide.whether.policy import Learned, Policy, Randomised
 from edge_agent.decide.whether.receptivity import Receptivity, brushing_policy
 from edge_agent.forecast.base import Forecast
@@ -28,9 +28,7 @@ from edge_agent.forecast.runtime import Runtime
 from edge_agent.forecast.uplift import gain_of
 from edge_agent.routine.features import FEATURES, SITUATION, Slot
 from edge_agent.routine.windows import WEEK, Outcome, instant
-from edge_agent.store.context import MOST_CONTEXTS
-from edge_agent.store.store import Store
-from edge_agent.store.windows import Checkpoint, WindowRow
+from edge_agent.store.windows import WindowRow
 
 METHOD = 3  # raise it whenever the same log would give other `LearnerState`
 
@@ -43,96 +41,71 @@ class Models(NamedTuple):
 
 
 class LearnerState(NamedTuple):
-    memory: PlannerState
+    planner: PlannerState
     receptivity: Receptivity
 
 
 class Learner:
-    def __init__(
-        self, store: Store, config: Config, bundle: Bundle, runtime: Runtime, seed: str
-    ) -> None:
-        self._windows, self._context = store.windows, store.context
-        self._config, self._bundle, self._seed = config, bundle, seed
+    def __init__(self, log: Log, bundle: Bundle, runtime: Runtime) -> None:
+        config, self._windows, self._context = log.config, log.store.windows, log.store.context
+        self._config, self._bundle, self._seed = config, bundle, log.seed
         self._policy: Policy = Randomised(config.fixed_probability)
-        if config.policy == "learned":
+        if learns := config.policy == "learned":
             self._policy = brushing_policy(bundle.receptivity, config.daily_cap, MOST_CONTEXTS)
         self._forecasters, self._network_absence = assemble(bundle, config.forecaster, runtime)
-        self._planner = Planner(self._forecasters, Timing.configured(config, bundle.offsets))
-        own = getattr(
-            self._forecasters.forecasters[self._forecasters.chosen], "version", bundle.version
+        chosen, named = self._forecasters.chosen, self._forecasters.forecasters
+        self._planner = Planner(
+            self._forecasters, timing := Timing.configured(config, bundle.offsets)
         )
-        self._version = f"{self._forecasters.chosen}/{own}/{METHOD}"
+        self._version = f"{chosen}/{getattr(named[chosen], 'version', bundle.version)}/{METHOD}"
         usual_times = [getattr(config, name) for name in USUAL_TIMES]
-        names = list(self._forecasters.forecasters)
-        timing, learns = self._planner.timing, config.policy == "learned"
-        self._settings = repr((self._version, bundle.version, names, timing, usual_times, learns))
-        self._cached: Checkpoint | None = None
-        self._learned_since_save = 0
+        settings = repr((self._version, bundle.version, list(named), timing, usual_times, learns))
+        blank = LearnerState(self._planner.start(), Receptivity.start(self._policy))
+        self._checkpoints = Checkpoints(log, settings, blank, self.learn_log)
 
     def models(self) -> Models:
-        absence = self._network_absence or self._forecasters.faults.get("nn")
-        return Models(
-            self._forecasters.chosen, self._bundle.version, self._bundle.trained_on, absence
-        )
+        bundle, absence = self._bundle, self._network_absence or self._forecasters.faults.get("nn")
+        return Models(self._forecasters.chosen, bundle.version, bundle.trained_on, absence)
 
-    def decide(self, window: int, now: datetime, known: LearnerState, salt: str) -> Decision:
-        slot = self._slot(window, self._windows.first())
-        expectation = self._planner.expect(known.memory, slot)
-        inputs = self._inputs(known.memory, expectation) | {"salt": salt}
+    def state_before(self, window: int) -> LearnerState:
+        # A forecaster that failed has missed lessons, which the next start makes up.
+        return self._checkpoints.state_before(window, lambda: not self._forecasters.faults)
+
+    def decide(self, window: int, now: datetime, state: LearnerState, salt: str) -> Decision:
+        inputs = self._inputs(state.planner, self._slot(window, self._windows.first()), salt)
         if isinstance(policy := self._policy, Learned):
-            inputs["manner"] = policy.send_rule._asdict()
-            inputs["sent_today"] = int(known.receptivity.sent_today(slot.window))
-            inputs["weighing"] = self._weighing(known, window, now)
+            sent_today = int(state.receptivity.sent_today(np.array(window)))
+            gain = self._gain(state, window, now)
+            inputs = replace(inputs, send_rule=policy.send_rule, sent_today=sent_today, gain=gain)
         else:
-            inputs["probability"] = self._config.fixed_probability
+            inputs = replace(inputs, probability=self._config.fixed_probability)
         return make_decision(window, now, inputs, self._seed, self._version)
 
     def reprice(self, decision: Decision, now: datetime) -> Decision:
         """The learned policy sets its probability when the reminder is due, by the context then."""
-        window = decision.window
-        if decision.result or "weighing" not in decision.inputs or self._config.policy != "learned":
+        if decision.result or not (decision.inputs.gain and isinstance(self._policy, Learned)):
             return decision
-        weighing = self._weighing(self.state_before(window), window, now)
-        inputs = decision.inputs | {"weighing": weighing}
-        return make_decision(
-            window, decision.decided_at, inputs, self._seed, decision.model_version
-        )
+        window, version = decision.window, decision.model_version
+        inputs = replace(decision.inputs, gain=self._gain(self.state_before(window), window, now))
+        return make_decision(window, decision.decided_at, inputs, self._seed, version)
 
-    def state_before(self, window: int) -> LearnerState:
-        start = self._cached
-        if start is None or not self._serves(start, window):
-            start = self._stored(window)
-        # The last window still changes when its listening is saved, so it is never stored.
-        settled, revision = max(start.next_window, window - 1), self._windows.revision()
-        known = self.learn_log(start.memory, start.next_window, settled)
-        # A forecaster that failed has missed lessons, which the next start makes up.
-        if self._learned_since_save >= WEEK and not self._forecasters.faults:
-            checkpoint = Checkpoint(self._settings, revision, settled, pack(known))
-            self._windows.save_checkpoint(checkpoint)
-            self._learned_since_save = 0
-        known = self.learn_log(known, settled, window)
-        self._cached = Checkpoint(self._settings, revision, window, known)
-        return known
-
-    def learn_log(self, known: LearnerState, first: int, stop: int) -> LearnerState:
+    def learn_log(self, state: LearnerState, first: int, stop: int) -> LearnerState:
         if first == stop:
-            return known
-        rows = list(_with_gaps(self._windows.rows(first, stop), first, stop))
-        self._learned_since_save += len(rows)
-        return self.learn(known, rows)
+            return state
+        return self.learn(state, list(_with_gaps(self._windows.rows(first, stop), first, stop)))
 
-    def learn(self, known: LearnerState, rows: list[WindowRow]) -> LearnerState:
-        (memory, receptivity), enrolled = known, self._windows.first()
-        learns = isinstance(self._policy, Learned)
+    def learn(self, state: LearnerState, rows: list[WindowRow]) -> LearnerState:
+        enrolled, learns = self._windows.first(), isinstance(self._policy, Learned)
         contexts = self._context.logged(rows[0].window, rows[-1].window + 1) if learns else {}
         for row in rows:
+            receptivity = state.receptivity
             if learns:
-                features = self._situation(
-                    LearnerState(memory, receptivity), row.window, contexts.get(row.window, {})
-                )
+                situation = self._situation(state, row.window, contexts.get(row.window, {}))
                 brushed = np.array(np.nan if row.treated is None else row.first_hour is not None)
-                receptivity = receptivity.after(self._policy, features, np.array(row.sent), brushed)
-            seen = WindowFacts(
+                receptivity = receptivity.after(
+                    self._policy, situation, np.array(row.sent), brushed
+                )
+            facts = WindowFacts(
                 np.array(row.first_hour, float),
                 np.array(row.outcome is Outcome.MISSED),
                 np.array(row.reminder_hour, float),
@@ -140,73 +113,54 @@ class Learner:
                 np.array(row.app_opened),
                 np.array(row.reminders, float),
             )
-            expectation = self._planner.expect(memory, self._slot(row.window, enrolled))
-            memory = self._planner.learn(memory, expectation, seen)
-        return LearnerState(memory, receptivity)
+            forecast = self._planner.expect(state.planner, self._slot(row.window, enrolled))
+            state = LearnerState(self._planner.learn(state.planner, forecast, facts), receptivity)
+        return state
 
-    def forget_cache(self) -> None:
-        """For a transaction that was rolled back: the cache may have seen what it wrote."""
-        self._cached = None
-
-    def _serves(self, checkpoint: Checkpoint, window: int) -> bool:
-        return (
-            checkpoint.settings == self._settings
-            and checkpoint.next_window <= window
-            and self._windows.is_current(checkpoint)
-        )
-
-    def _stored(self, window: int) -> Checkpoint:
-        blank = LearnerState(self._planner.start(), Receptivity.start(self._policy))
-        stored = self._windows.checkpoint()
-        if stored and self._serves(stored, window):
-            with suppress(ValueError):
-                return stored._replace(memory=unpack(stored.memory, blank))
-        return Checkpoint(self._settings, 0, min(self._windows.first(), window), blank)
-
-    def _situation(self, known: LearnerState, window: int, context: dict[str, float]) -> Array:
+    def _situation(self, state: LearnerState, window: int, context: dict[str, float]) -> Array:
         given = [context.get(name, 0) for name in self._context.names()] if context else []
-        own = known.receptivity.features(known.memory.weeks, np.array(window))
+        own = state.receptivity.features(state.planner.weeks, np.array(window))
         return np.concatenate([own, given, np.zeros(MOST_CONTEXTS - len(given))])
 
-    def _weighing(self, known: LearnerState, window: int, now: datetime) -> dict[str, Any]:
-        context = self._context.at(max(now, instant(window, 0, self._config.zone)).timestamp())
-        features = self._situation(known, window, context)
-        mean, sd = gain_of(known.receptivity.belief, features)
+    def _gain(self, state: LearnerState, window: int, now: datetime) -> GainEstimate:
+        at = max(now, instant(window, 0, self._config.zone)).timestamp()
+        features = self._situation(state, window, context := self._context.at(at, HOLDS_FOR_S))
+        mean, sd = gain_of(state.receptivity.belief, features)
         situation = dict(zip(SITUATION, features.tolist(), strict=False))
-        return {"mean": float(mean), "sd": float(sd), "situation": situation, "context": context}
+        return GainEstimate(float(mean), float(sd), situation, context)
 
     def _slot(self, window: int, enrolled: int) -> Slot:
         day = max(window // 2 - enrolled // 2, 0)
         return Slot(np.array(window), np.array(self._config.usual_hour(window)), np.array(day))
 
-    def _inputs(self, memory: PlannerState, expectation: AdjustedForecast) -> dict[str, Any]:
-        grounds, forecasts = self._planner.plan_inputs(memory, expectation), {}
+    def _inputs(self, state: PlannerState, slot: Slot, salt: str) -> DecisionInputs:
+        forecast = self._planner.expect(state, slot)
+        _, _, lead, unreminded_hour, withholds, mass, terms = self._planner.plan_inputs(
+            state, forecast
+        )
+        forecasts = {}
         for name in self._forecasters.forecasters:
-            forecast: Forecast | AdjustedForecast = expectation
+            own: Forecast | AdjustedForecast = forecast
             if name != self._forecasters.chosen:
-                forecast = self._forecasters.predict_with(name, memory.model, expectation.features)
-            forecasts[name] = {"mean": _number(forecast.mean), "sd": _number(forecast.sd)}
-        placing = {}
-        if grounds.mass is not None:
-            placing["mass"] = (grounds.mass * 10**MASS_DIGITS).round().astype(int).tolist()
-        if grounds.terms:
-            placing["offer"] = {
-                name: float(value) for name, value in grounds.terms._asdict().items()
-            }
-        return {
-            "features": dict(zip(FEATURES, expectation.features.tolist(), strict=True)),
-            "has_history": not np.isnan(memory.weeks.coming.recent),
-            "timing": self._config.timing,
-            "tolerance_h": self._config.tolerance_h,
-            "forecasts": forecasts,
-            **forecasts[self._forecasters.chosen],
-            "shift": float(expectation.shift),
-            "lead": _number(grounds.lead),
-            "alpha": _number(grounds.lead / expectation.sd),
-            "anchor": _number(grounds.unreminded_hour),
-            "withholds": bool(grounds.withholds),
-            **placing,
-        }
+                own = self._forecasters.predict_with(name, state.model, forecast.features)
+            forecasts[name] = {"mean": _number(own.mean), "sd": _number(own.sd)}
+        return DecisionInputs(
+            features=dict(zip(FEATURES, forecast.features.tolist(), strict=True)),
+            has_history=not np.isnan(state.weeks.coming.recent),
+            timing=self._config.timing,
+            tolerance_h=self._config.tolerance_h,
+            forecasts=forecasts,
+            mean=_number(forecast.mean),
+            sd=_number(forecast.sd),
+            shift=float(forecast.shift),
+            lead=_number(lead),
+            alpha=_number(lead / forecast.sd),
+            unreminded_hour=_number(unreminded_hour),
+            withholds=bool(withholds),
+            salt=salt,
+            mass=None if mass is None else (mass * 10**MASS_DIGITS).round().astype(int).tolist(),
+            terms=terms and FollowUpTerms(*np.array(terms).tolist()),
+        )
 
 
 def _number(value: Array) -> float | None:

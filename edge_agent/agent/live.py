@@ -16,13 +16,13 @@ class LiveBrushings:
         self._unsaved: list[Brushing] = []
 
     def load(self, store: Store, *, afresh: bool = False) -> None:
-        """Catch up with enrolments. A new follower carries on from its brush's last report."""
+        """Catch up with enrolments. A new follower carries on from its brush's last observation."""
         known, self._followers = {} if afresh else self._followers, {}
         for brush in store.brushes.all():
             address, brand = brush.address, BRANDS[brush.brand]
             self._followers[address] = known.get(address) or (
                 brand,
-                brand.follower(address, store.brushings.last_heard(address)),
+                brand.follower(address, store.observations.last_heard(address)),
             )
 
     def follows(self, address: str) -> bool:

@@ -1,35 +1,48 @@
-"""One person's decisions from making to settling. Call it inside a transaction, with UTC times."""
+"""The one owner of a reminder, from planned to delivered, for every kind of host.
 
-import hashlib
-from collections.abc import Iterator
+A window's decision plans a reminder and perhaps a follow-up, each with an id. When its time comes
+it gets a result. One that is sent then has deliveries, and has failed if they all have. Nothing
+else writes any of these. Call it inside a transaction, with UTC times.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from itertools import count
 
 from edge_agent.agent.learner import Learner
-from edge_agent.config import Config
-from edge_agent.decide.decision import Decision, Reminder, Result
+from edge_agent.agent.log import Log
+from edge_agent.brush.paired import is_low, lowest_battery
+from edge_agent.decide.decision import Decision, Reminder, Result, is_follow_up, window_of
 from edge_agent.decide.rules import due_at, reminder_for, result_at
-from edge_agent.routine.windows import Outcome
-from edge_agent.store.store import Store
+from edge_agent.forecast.bundle import Bundle
+from edge_agent.forecast.runtime import Runtime
+from edge_agent.routine.windows import Outcome, hour_in, window_at
+from edge_agent.store.deliveries import GIVEN_UP, Delivery
 from edge_agent.store.windows import WindowRow
 
 STILL_PLANNED = (Result.SENT, Result.NOT_DRAWN, Result.WITHHELD)
 
 
 class ReminderLifecycle:
-    def __init__(self, store: Store, config: Config, learner: Learner, seed: str) -> None:
-        self.store, self.config, self.learner, self._seed = store, config, learner, seed
+    def __init__(self, log: Log, bundle: Bundle, runtime: Runtime) -> None:
+        self.log, self._store, self._models = log, log.store, (bundle, runtime)
+
+    @cached_property
+    def learner(self) -> Learner:
+        """Started on first use, since logging and listing need no model."""
+        return Learner(self.log, *self._models)
 
     def decide(self, window: int, now: datetime) -> Decision:
         """The window's decision. Making it closes the one before, if we slept through its time."""
-        for latest in self.store.decisions.all(until=window, last=1):
+        for latest in self._store.decisions.all(until=window, last=1):
             if latest.window == window:
                 return latest
             if not latest.is_settled:
-                self.settle(latest, self.result(latest, now), now)
-        known = self.learner.state_before(window)
-        decision = self.learner.decide(window, now, known, self._salt())
-        self.store.decisions.add(decision)
+                self.record_result(latest, self.result(latest, now), now)
+        decision = self.learner.decide(window, now, self.learner.state_before(window), self._salt())
+        self._store.decisions.add(decision)
         return decision
 
     def planned(self, current: int, now: datetime) -> Iterator[Decision]:
@@ -39,55 +52,86 @@ class ReminderLifecycle:
         the budget and the daily cap.
         """
         learner, salt = self.learner, self._salt()
-        known, learned_until = learner.state_before(current), current
+        state, learned_until = learner.state_before(current), current
         for window in count(current):
-            if self.config.is_paused(window):
+            if self.log.config.is_paused(window):
                 continue
-            known, learned_until = learner.learn_log(known, learned_until, window), window
-            decided = self.store.decisions.of(window)
-            decision = (
-                learner.reprice(decided, now)
-                if decided
-                else learner.decide(window, now, known, salt)
-            )
+            state, learned_until = learner.learn_log(state, learned_until, window), window
+            if decision := self._store.decisions.of(window):
+                decision = learner.reprice(decision, now)
+            else:
+                decision = learner.decide(window, now, state, salt)
             result = self.result(decision, max(now, self.due(decision)))
             if not decision.is_settled and result in STILL_PLANNED:
                 yield decision
-                known, learned_until = (
-                    learner.learn(known, [_assumed(decision, result)]),
-                    window + 1,
-                )
+                state = learner.learn(state, [_assumed(decision, result)])
+                learned_until = window + 1
+
+    def release(self, window: int, now: datetime, *, motor_is_running: bool) -> list[Reminder]:
+        """Record the result of what is due, and return it if it is to be sent."""
+        self.record_rung_alarms(now)
+        decision = self.decide(window, now)
+        if decision.is_settled or now < self.release_time(decision):
+            return []
+        decision = self.learner.reprice(decision, now)
+        result = self.result(decision, now)
+        if motor_is_running and result is not Result.ALREADY_BRUSHED:
+            return []  # too short to be a brushing yet, but likely to become one
+        self.record_result(decision, result, now)
+        return [self.reminder(decision, decision.pending_id, now)] if result is Result.SENT else []
+
+    def release_time(self, decision: Decision) -> datetime:
+        """One that a host holds as an alarm is the host's to ring, and is only recorded then."""
+        return self._store.alarms.standing_at(decision.pending_id) or self.due(decision)
+
+    def record_rung_alarms(self, now: datetime) -> None:
+        """As the host was last told: so a trial's coin is recorded whether or not anything rang."""
+        decisions, alarms = self._store.decisions, self._store.alarms
+        for alarm in alarms.standing(until=window_at(now.timestamp(), self.log.zone)):
+            if (logged := decisions.of(alarm.decision.window)) is None:
+                decisions.add(logged := replace(alarm.decision, result=None))
+            if alarm.at <= now:
+                alarms.close(alarm.id)
+                if not logged.is_settled and logged.pending_id == alarm.id:
+                    self.record_result(alarm.decision, alarm.result, alarm.at)
+
+    def record_result(self, decision: Decision, result: Result, at: datetime) -> None:
+        if decision.awaits_follow_up:
+            self._store.decisions.add_follow_up_result(decision.window, result, at.timestamp())
+        else:
+            hour = hour_in(decision.window, at.astimezone(self.log.zone))
+            self._store.decisions.add_result(decision, result, at.timestamp(), hour)
+
+    def record_deliveries(self, deliveries: Sequence[Delivery], at: datetime) -> None:
+        for delivery in deliveries:
+            self._store.deliveries.add(delivery, at.timestamp())
+        for id in {delivery.reminder for delivery in deliveries}:
+            own = {
+                it.status for it in self._store.deliveries.of(window_of(id)) if it.reminder == id
+            }
+            if own <= GIVEN_UP:
+                self._store.decisions.change_result(id, Result.SENT, Result.FAILED)
+            else:
+                self._store.decisions.change_result(id, Result.FAILED, Result.SENT)
 
     def due(self, decision: Decision) -> datetime:
-        return due_at(decision, self.config, follow_up=decision.awaits_follow_up)
+        return due_at(decision, self.log.config, follow_up=decision.awaits_follow_up)
 
     def result(self, decision: Decision, now: datetime) -> Result:
-        brushed = self.store.brushings.any_in(decision.window, self.config.zone)
-        reminded = self.store.decisions.was_reminded(decision.window, self.config.zone)
-        return result_at(now, decision, self.config, brushed=brushed, reminded=reminded)
+        brushed = self._store.brushings.any_in(decision.window, self.log.zone)
+        reminded = self._store.decisions.was_reminded(decision.window, self.log.zone)
+        return result_at(now, decision, self.log.config, brushed=brushed, reminded=reminded)
 
-    def settle(self, decision: Decision, result: Result, now: datetime) -> None:
-        decisions = self.store.decisions
-        add = decisions.add_follow_up_result if decision.awaits_follow_up else decisions.add_result
-        add(decision.window, result, now, self.config.zone)
-        if "weighing" in decision.inputs:
-            decisions.add_weighing(decision)
-
-    def reminder(self, decision: Decision, now: datetime) -> Reminder:
-        low_battery = self.store.brushes.low_battery(now.timestamp())
-        return reminder_for(
-            decision, self.config, now, low_battery, follow_up=decision.awaits_follow_up
-        )
+    def reminder(self, decision: Decision, id: int, now: datetime) -> Reminder:
+        battery = lowest_battery(self._store.brushes.all(), now.timestamp())
+        low = battery if is_low(battery) else None
+        return reminder_for(decision, self.log.config, now, low, follow_up=is_follow_up(id))
 
     def _salt(self) -> str:
         """Kits cloned from one card share a seed, but not a brush, a study id or a token."""
-        own = [brush.address for brush in self.store.brushes.all()]
-        own += filter(None, (self.config.participant, self.config.upstream_token))
-        return digest(self._seed, *own) if own else ""
-
-
-def digest(seed: str, *words: str) -> str:
-    return hashlib.sha256(repr((seed, words)).encode()).hexdigest()[:12]
+        own = [brush.address for brush in self._store.brushes.all()]
+        own += filter(None, (self.log.config.participant, self.log.config.upstream_token))
+        return self.log.digest(*own) if own else ""
 
 
 def _assumed(decision: Decision, result: Result) -> WindowRow:

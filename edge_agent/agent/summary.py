@@ -3,9 +3,11 @@
 from datetime import tzinfo
 from typing import Any, TypeAlias
 
-from edge_agent.decide.decision import Decision, Result
+from edge_agent.agent.windows import watch
+from edge_agent.decide.decision import Decision, Result, is_follow_up
 from edge_agent.routine.brushing import Brushing
 from edge_agent.routine.windows import Outcome
+from edge_agent.store.deliveries import REACHED
 from edge_agent.store.store import Store
 
 FORMAT = 1
@@ -20,7 +22,7 @@ def summarise(store: Store, window: int, zone: tzinfo) -> Summary:
     return _given(
         window=window,
         outcome=row.outcome if row else Outcome.UNOBSERVED,
-        watched=store.windows.watch(window, zone),
+        watched=watch(store.windows, window, zone),
         brushings=list(map(_brushing, store.brushings.in_window(window)[:MOST_BRUSHINGS])) or None,
         app_opened=(row and row.app_opened) or None,
         decision=decision and _decision(decision, store),
@@ -42,13 +44,15 @@ def _brushing(brushing: Brushing) -> dict[str, Any]:
 
 
 def _decision(decision: Decision, store: Store) -> dict[str, Any]:
-    inputs = decision.inputs
+    inputs, deliveries = decision.inputs, store.deliveries.of(decision.window)
+    # A follow-up that never came must not hide what became of the first reminder.
+    told = [it for it in deliveries if it.status in REACHED or not is_follow_up(it.reminder)]
     return _given(
-        usual_h=_hours(inputs["features"]["usual"]),
-        mean_h=_hours(inputs["mean"]),
-        sd_h=_hours(inputs["sd"]),
+        usual_h=_hours(inputs.features["usual"]),
+        mean_h=_hours(inputs.mean),
+        sd_h=_hours(inputs.sd),
         candidate_h=_hours(decision.hour),
-        tolerance_h=inputs["tolerance_h"],
+        tolerance_h=inputs.tolerance_h,
         available=decision.result in (*_DRAWN, Result.NOT_DRAWN),
         probability=decision.probability,
         treatment=decision.result in _DRAWN,
@@ -57,7 +61,7 @@ def _decision(decision: Decision, store: Store) -> dict[str, Any]:
         follow_up_h=_hours(decision.follow_up_hour),
         follow_up_result=decision.follow_up_result,
         model=decision.model_version,
-        deliveries={it.notifier: it.status for it in store.deliveries.of(decision.window)} or None,
+        deliveries={it.notifier: it.status for it in told} or None,
     )
 
 

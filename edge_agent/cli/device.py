@@ -117,7 +117,7 @@ def backup(person: PersonFolder) -> None:
 def restore(home: Home, person: PersonFolder, file: Path | None, empty: bool) -> None:
     """Bring back the backup in FILE, or the newest that is sound. Stop the daemon first."""
     from edge_agent.agent.backups import Backups
-    from edge_agent.service.lock import sole_daemon
+    from edge_agent.service.household import sole_daemon
 
     if file and empty:
         raise click.UsageError("Give a file or --empty, not both.")

@@ -22,7 +22,7 @@ from edge_agent.config.home import PersonFolder
 from edge_agent.routine.windows import part_of_day
 
 if TYPE_CHECKING:
-    from edge_agent.store.brushes import Brush
+    from edge_agent.brush.paired import Brush
 
 _SHOWN_BY_DEFAULT = 20
 
@@ -52,7 +52,7 @@ def status(person: PersonFolder, as_json: bool) -> None:
                 "provisional": upcoming.provisional,
                 "reason": upcoming.decision.reason,
                 "why": upcoming.why,
-                "inputs": upcoming.decision.inputs,
+                "inputs": upcoming.decision.inputs.to_json(),
                 "last_brushing": last[0].start if last else None,
                 "listened_until": listened,
                 "brushes": [brush["address"] for brush in brushes],

@@ -15,6 +15,7 @@ from fastapi.security import (
     HTTPBearer,
 )
 
+from edge_agent.brush.paired import LOW_BATTERY
 from edge_agent.collector import overview as coordinator
 from edge_agent.collector.access import RefusedError, Role, admit
 from edge_agent.collector.archive import Archive
@@ -25,7 +26,6 @@ from edge_agent.errors import StoreError
 from edge_agent.files.table import csv_lines
 from edge_agent.report.pages import render
 from edge_agent.report.trial_table import table
-from edge_agent.store.brushes import LOW_BATTERY
 from edge_agent.sync.upload import PATH
 
 logger = logging.getLogger(__name__)

@@ -16,8 +16,7 @@ from pydantic import (
 from edge_agent.agent.summary import MOST_BRUSHINGS
 from edge_agent.clock.trust import Trust
 from edge_agent.routine.brushing import EARLIEST, LATEST, LONGEST_S
-from edge_agent.routine.windows import Outcome, locate
-from edge_agent.store.windows import Watch
+from edge_agent.routine.windows import Outcome, Watch, locate
 
 MOST_SUMMARIES = 200
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import sqlalchemy as sql
 
+from edge_agent.brush.paired import is_low
 from edge_agent.collector.access import Role, holders
 from edge_agent.collector.archive import Archive, devices, summaries
 from edge_agent.routine.windows import Outcome, locate
-from edge_agent.store.brushes import is_low
 
 QUIET_DAYS, RECENT_DAYS, COMPLETE_SHARE = 2, 14, 0.9
 _NO_BRUSHING_DAYS = 3

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+
+from edge_agent.decide.inputs import DecisionInputs
 
 
 class Reason(StrEnum):
@@ -37,7 +38,7 @@ class Decision:
     draw: float  # the reminder goes out only if this is below the probability
     reason: Reason
     model_version: str
-    inputs: dict[str, Any]
+    inputs: DecisionInputs
     result: Result | None = None  # None until its time has come
     follow_up_hour: float | None = None
     follow_up_result: Result | None = None
@@ -47,6 +48,11 @@ class Decision:
         """One only ever follows a reminder that was sent."""
         planned = self.follow_up_hour is not None
         return planned and self.result is Result.SENT and self.follow_up_result is None
+
+    @property
+    def pending_id(self) -> int:
+        """Of the reminder whose result comes next."""
+        return reminder_id(self.window, self.awaits_follow_up)
 
     @property
     def is_settled(self) -> bool:
@@ -65,7 +71,7 @@ class Reminder:
     @property
     def id(self) -> int:
         """The same however its time moves, and small enough for an Android notification."""
-        return 2 * self.window + self.follow_up
+        return reminder_id(self.window, self.follow_up)
 
 
 @dataclass(frozen=True)
@@ -78,3 +84,15 @@ class Upcoming:
     @property
     def probability(self) -> float:
         return self.decision.probability
+
+
+def reminder_id(window: int, follow_up: bool = False) -> int:
+    return 2 * window + follow_up
+
+
+def window_of(reminder: int) -> int:
+    return reminder // 2
+
+
+def is_follow_up(reminder: int) -> bool:
+    return reminder % 2 == 1

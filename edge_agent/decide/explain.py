@@ -12,11 +12,11 @@ def explain(decision: Decision) -> str:
 
 
 def _whether(decision: Decision) -> str | None:
-    if not (weighing := decision.inputs.get("weighing")) or decision.awaits_follow_up:
+    if not (gain := decision.inputs.gain) or decision.awaits_follow_up:
         return None
     if not decision.probability:
         return "It will not be sent, as the day's cap is reached."
-    points = round(100 * weighing["mean"])
+    points = round(100 * gain.mean)
     effect = f"about {points} percentage points" if points > 1 else "next to nothing"
     return f"Reminders like it seem to add {effect} to your chance of brushing."
 
@@ -32,8 +32,9 @@ def _when(decision: Decision) -> str:
 
 def _first(decision: Decision) -> str:
     inputs, part = decision.inputs, part_of_day(decision.window)
-    expected = f"{wall_time(decision.window, inputs['expected']):%H:%M}"
-    lead = _before(inputs["expected"] - decision.hour)
+    expected_h = inputs.expected or 0
+    expected = f"{wall_time(decision.window, expected_h):%H:%M}"
+    lead = _before(expected_h - decision.hour)
     if decision.reason is Reason.WITHHELD:
         return (
             f"You have been brushing right after each {part} reminder, so this one is skipped "
@@ -43,20 +44,20 @@ def _first(decision: Decision) -> str:
         return f"The forecaster failed, so the reminder comes at your usual time, {expected}."
     if decision.reason is Reason.USUAL_TIME:
         return f"Your usual {part} time is {expected}, and the reminder comes {lead} it."
-    basis = "your recent brushings" if inputs["has_history"] else "your usual time"
-    if inputs["timing"] == "best-window":
-        hours = decision.hour, min(decision.hour + inputs["tolerance_h"], WINDOW_H)
+    basis = "your recent brushings" if inputs.has_history else "your usual time"
+    if inputs.timing == "best-window":
+        hours = decision.hour, min(decision.hour + inputs.tolerance_h, WINDOW_H)
         start, stop = (f"{wall_time(decision.window, hour):%H:%M}" for hour in hours)
-        mass = np.array(inputs["mass"])
+        mass = np.array(inputs.mass)
         [chance] = np.diff(share_before(mass / mass.sum(), np.array(hours)))
         return (
             f"From {basis}, a brushing this {part} is {chance:.0%} likely to fall between "
             f"{start} and {stop}."
         )
-    alpha = f" (alpha = {inputs['alpha']:.2f})" if inputs["timing"] == "mean-sigma" else ""
+    alpha = f" (alpha = {inputs.alpha:.2f})" if inputs.timing == "mean-sigma" else ""
     return (
         f"From {basis}, you are expected to brush at about {expected}, give or take "
-        f"{_span(inputs['sd'])}. The reminder comes {lead} that{alpha}."
+        f"{_span(inputs.sd or 0)}. The reminder comes {lead} that{alpha}."
     )
 
 

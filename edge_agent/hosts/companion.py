@@ -116,7 +116,7 @@ class Companion:
 
     @contextmanager
     def agent(self) -> Iterator[Agent]:
-        """The whole `Agent`, held from other threads. Never `tick` it; `schedule` afterwards."""
+        """The whole `Agent`, held from other threads. Call `schedule` afterwards."""
         with self._lock:
             if not self._home.config_path.exists():
                 raise ConfigError(f"nobody is set up in {self._home.folder}; call configure first")

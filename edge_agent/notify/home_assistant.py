@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from edge_agent.agent import Agent
+from edge_agent.brush.paired import lowest_battery
 from edge_agent.notify.mqtt import Broker
 from edge_agent.routine.windows import locate
 
@@ -104,8 +105,7 @@ def _topics(broker: Broker, identifier: str) -> tuple[str, str, str]:
 def _state(agent: Agent, now: datetime) -> dict[str, Any]:
     zone, last = agent.config.zone, next(iter(agent.brushings(last=1)), None)
     morning = locate(now.astimezone(zone))[0] // 2 * 2
-    with agent.reading() as record:
-        brushed = ["ON" if record.brushings.any_in(morning + n, zone) else "OFF" for n in (0, 1)]
-        battery = record.brushes.battery(now.timestamp())
+    brushed = ["ON" if agent.has_brushed(morning + part) else "OFF" for part in (0, 1)]
+    battery = lowest_battery(agent.brush_states(), now.timestamp())
     values = last and last.start, last and last.duration_s, *brushed
     return dict(zip(_SENSORS, (*values, agent.upcoming(now).reminder.at, battery), strict=True))

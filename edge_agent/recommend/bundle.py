@@ -13,6 +13,7 @@ from edge_agent.recommend.model import BLOCKS, EMBEDDING, Arm, DayFormat, Model,
 
 FORMAT = 1
 MANIFEST, ENCODER = "recommender.json", "day_encoder.onnx"
+_STORED_AS = {"day_format": "reading"}
 
 
 def load_model(folder: Path) -> tuple[Model, bytes]:
@@ -25,7 +26,7 @@ def manifest_of(part: Any) -> Any:
     if hasattr(part, "_asdict"):
         return manifest_of(part._asdict())
     if isinstance(part, dict):
-        return {name: manifest_of(value) for name, value in part.items()}
+        return {_STORED_AS.get(name, name): manifest_of(value) for name, value in part.items()}
     if isinstance(part, list | tuple):
         return [manifest_of(value) for value in part]
     return part.tolist() if isinstance(part, np.ndarray | np.generic) else part

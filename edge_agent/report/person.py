@@ -16,8 +16,15 @@ from edge_agent.report.chart import Chart
 from edge_agent.report.pages import render
 from edge_agent.report.timeline import Window, timeline
 from edge_agent.report.what_if import what_if_best
-from edge_agent.routine.windows import WINDOW_H, Outcome, instant, locate, part_of_day, wall_time
-from edge_agent.store.windows import Watch
+from edge_agent.routine.windows import (
+    WINDOW_H,
+    Outcome,
+    Watch,
+    instant,
+    locate,
+    part_of_day,
+    wall_time,
+)
 from edge_agent.system.text import replace_text
 
 _RECOMMENDED_S = 120

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 from edge_agent.agent.summary import Summary
 from edge_agent.decide.decision import Result
 from edge_agent.report.timeline import Window, timeline
-from edge_agent.routine.windows import Outcome, is_evening, is_weekend, wall_time
-from edge_agent.store.deliveries import Status
-from edge_agent.store.windows import Watch
+from edge_agent.routine.windows import Outcome, Watch, is_evening, is_weekend, wall_time
+from edge_agent.store.deliveries import REACHED, Status
 
 _WALL_CLOCK = slice(19)  # of an ISO time
 
@@ -108,7 +107,7 @@ def _trial_rows(name: str, summaries: Sequence[Summary]) -> Iterator[TrialRow]:
 def _was_delivered(decision: dict[str, Any]) -> bool:
     """A host app delivers for itself, and says only when that fails."""
     statuses = set(decision.get("deliveries", {}).values())
-    unknown = statuses and statuses <= {Status.WAITING, Status.SENDING}
+    unknown = statuses & {Status.WAITING, Status.SENDING} and not statuses & REACHED
     return decision.get("result") == Result.SENT and not unknown
 
 

@@ -21,10 +21,23 @@ class Outcome(StrEnum):
     UNOBSERVED = "unobserved"
 
 
+class Watch(StrEnum):
+    """How much of a window was watched, whether or not a brushing was found in it."""
+
+    WHOLE = "whole"
+    PART = "part"
+    NONE = "none"
+    LOST = "lost"
+
+
 def locate(local: datetime) -> tuple[int, float]:
     """The window that holds a local time, and the wall-clock hours since it began."""
     window, rest = divmod(local.replace(tzinfo=None) - _ORIGIN, _LENGTH)
     return window, rest / _HOUR
+
+
+def window_at(seconds: float, zone: tzinfo) -> int:
+    return locate(datetime.fromtimestamp(seconds, zone))[0]
 
 
 def hour_in(window: int, local: datetime) -> float:

@@ -54,19 +54,14 @@ class Daemon:
             tell_systemd("STOPPING=1")
             scanner.cancel()
         self._scheduler.shutdown(wait=False)
-        couriers = [outputs.courier for outputs in self._outputs.values()]
-        if under_way := [task for courier in couriers for task in courier.under_way.values()]:
-            await asyncio.wait(under_way, timeout=_FINISH_DELIVERY_S)
+        await self._household.finish_deliveries(_FINISH_DELIVERY_S)
         for outputs in self._outputs.values():
             outputs.close()
         logger.info("Stopped.")
 
     async def _wake(self) -> None:
         self._follow_household()
-        reminders, wake = self._household.tick()
-        for person, reminder in reminders:
-            with person.problems.about("delivering"):
-                self._outputs[person].courier.post(reminder)
+        wake = self._household.wake()
         for outputs in self._outputs.values():
             outputs.advance()
         if wake:

@@ -13,13 +13,13 @@ from typing import NamedTuple
 from edge_agent.agent import Agent
 from edge_agent.agent.backups import Backups
 from edge_agent.brush.brands import BRANDS
+from edge_agent.brush.paired import Brush
 from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import ClockReading, Source, Trust
 from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import NO_BLUETOOTH, AlreadyRunningError, EdgeAgentError
 from edge_agent.notify.notifiers import notifiers
-from edge_agent.service.lock import sole_daemon
-from edge_agent.store.brushes import Brush
+from edge_agent.service.household import sole_daemon
 from edge_agent.store.deliveries import Status
 from edge_agent.sync.upload import Uploader
 
@@ -131,9 +131,8 @@ def _person(person: PersonFolder, reading: ClockReading) -> Iterator[Finding]:
 
 def _reminders(agent: Agent) -> Iterator[Finding]:
     names, command = list(notifiers(agent.config, "")), agent.config.notify_command
-    with agent.reading() as log:
-        latest = {each.notifier: each for each in log.deliveries.latest() if each.notifier in names}
-    failed = [each for each in latest.values() if each.status is Status.FAILED]
+    latest = (each for name, each in agent.deliveries().latest().items() if name in names)
+    failed = [each for each in latest if each.status is Status.FAILED]
     if names == ["console"]:
         detail = "reminders are only printed; set ntfy_url, or another notifier"
         yield Finding("reminders", Level.WARNING, detail)

@@ -1,5 +1,7 @@
-"""Everyone on this device, and the one clock that they share. It has no loop and no radio."""
+"""Everyone on this device, and the one clock that they share. It has no radio."""
 
+import asyncio
+import fcntl
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -9,15 +11,14 @@ from pathlib import Path
 from edge_agent.agent import Agent
 from edge_agent.brush.dating import ClockPair
 from edge_agent.brush.history import Download
+from edge_agent.brush.paired import Brush
 from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import HARMLESS_S, ClockReading, Source, Trust
 from edge_agent.config.home import Home, PersonFolder
 from edge_agent.decide.decision import Reminder
-from edge_agent.errors import EdgeAgentError
+from edge_agent.errors import AlreadyRunningError, EdgeAgentError
 from edge_agent.routine.windows import locate
-from edge_agent.service.lock import sole_daemon
 from edge_agent.service.person import ProblemLog, ServedPerson
-from edge_agent.store.brushes import Brush
 
 logger = logging.getLogger(__name__)
 _LONGEST_OUTAGE_S = 14 * 86400  # beyond this, it is likelier that an app has set the brush's clock
@@ -69,7 +70,7 @@ class Household:
         except BaseException:
             agent.close()
             raise
-        self.people[home.folder] = ServedPerson(home, agent)
+        self.people[home.folder] = ServedPerson(home, agent, self.clock)
 
     def tick(self) -> tuple[list[tuple[ServedPerson, Reminder]], datetime | None]:
         """The reminders to deliver, and when to tick next."""
@@ -81,6 +82,21 @@ class Household:
                     reminders += [(person, each) for each in agent.tick(reading.now)]
                     wakes.append(agent.next_wake(reading.now))
         return reminders, min(wakes, default=None)
+
+    def wake(self) -> datetime | None:
+        """Decide, and start delivering what is due. Returns when to wake next."""
+        reminders, wake = self.tick()
+        for person in self.people.values():
+            with person.problems.about("delivering"):
+                for reminder in (reminder for owner, reminder in reminders if owner is person):
+                    person.courier.post(reminder)
+                if person.may_remind(self.clock.uptime_s()):
+                    person.courier.advance()
+        return wake
+
+    async def finish_deliveries(self, within_s: float | None = None) -> None:
+        if tasks := [it for each in self.people.values() for it in each.courier.under_way.values()]:
+            await asyncio.wait(tasks, timeout=within_s)
 
     def hear(self, address: str, payload: bytes) -> None:
         if address not in self.brushes:
@@ -159,7 +175,7 @@ class Household:
         ):
             return
         wrong = epoch.trust is Trust.WRONG
-        if not (wrong or reading.source is Source.NONE) or "synced_at" in brush.provisional:
+        if not (wrong or reading.source is Source.NONE) or "synced_at" in brush.unconfirmed:
             return  # then it is the brush's clock that has changed
         now = ClockPair(_then(reading, uptime_s).timestamp(), download.clock)
         behind_s = brush.clock_pair.disagreement_s(now)
@@ -171,3 +187,17 @@ class Household:
 
 def _then(reading: ClockReading, uptime_s: float) -> datetime:
     return reading.now - timedelta(seconds=reading.uptime_s - uptime_s)
+
+
+@contextmanager
+def sole_daemon(home: Home) -> Iterator[None]:
+    """The system frees the lock however the process ends."""
+    home.lock_path.touch(mode=0o600)
+    with home.lock_path.open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise AlreadyRunningError(
+                f"edge-agent is already running on {home.folder}; stop that one first"
+            ) from None
+        yield

@@ -3,7 +3,6 @@
 import asyncio
 
 from edge_agent.config.home import Home
-from edge_agent.notify.courier import Courier
 from edge_agent.service.household import Household
 from edge_agent.sync.schedule import sync_if_due
 
@@ -20,14 +19,5 @@ def tick_once(home: Home) -> None:
 
 
 async def _deliver(household: Household) -> None:
-    reminders, _ = household.tick()
-    under_way: list[asyncio.Task[None]] = []
-    for person in household.people.values():
-        courier = Courier(person.agent, lambda: household.clock.read().now)
-        with person.problems.about("delivering"):
-            for reminder in (reminder for owner, reminder in reminders if owner is person):
-                courier.post(reminder)
-            if person.may_remind(household.clock.uptime_s()):
-                courier.advance()
-        under_way += courier.under_way.values()
-    await asyncio.gather(*under_way)
+    household.wake()
+    await household.finish_deliveries()

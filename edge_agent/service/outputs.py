@@ -1,11 +1,10 @@
-"""Everything that goes out for one person: reminders, summaries and sensors."""
+"""The connections that the daemon keeps for one person: to a receiver, and to Home Assistant."""
 
 import asyncio
 from functools import partial
 
 from edge_agent.agent import Agent
 from edge_agent.clock.system import DeviceClock
-from edge_agent.notify.courier import Courier
 from edge_agent.notify.home_assistant import Sensors
 from edge_agent.service.person import ServedPerson
 from edge_agent.sync.schedule import keep_syncing
@@ -14,7 +13,6 @@ from edge_agent.sync.schedule import keep_syncing
 class Outputs:
     def __init__(self, person: ServedPerson, clock: DeviceClock) -> None:
         self._person, self._clock = person, clock
-        self.courier = Courier(person.agent, lambda: clock.read().now)
         self._settings: tuple[str | None, ...] = ()
         self._syncing: asyncio.Task[None] | None = None
         self._sensors: Sensors | None = None
@@ -23,25 +21,16 @@ class Outputs:
         """None of it waits for a network."""
         person, reading = self._person, self._clock.read()
         self._follow_settings()
-        if not person.may_remind(reading.uptime_s):
-            return
-        with person.problems.about("delivering"):
-            self.courier.advance()
-        if self._sensors:
+        if self._sensors and person.may_remind(reading.uptime_s):
             with person.problems.about("sensors"):
                 self._sensors.update(person.agent, reading.now)
-
-    def close(self) -> None:
-        self._disconnect()
-        for task in self.courier.under_way.values():
-            task.cancel()
 
     def _follow_settings(self) -> None:
         agent, config = self._person.agent, self._person.agent.config
         settings = config.upstream_url, config.upstream_token, config.mqtt_url, config.name
         if settings == self._settings:
             return
-        self._disconnect()
+        self.close()
         self._settings = settings
         if config.upstream_url:
             open_agent = partial(Agent.open, self._person.home.folder)
@@ -49,7 +38,7 @@ class Outputs:
         if config.mqtt_url:
             self._sensors = Sensors(config.mqtt_url, agent.identifier(), config.name)
 
-    def _disconnect(self) -> None:
+    def close(self) -> None:
         if self._syncing:
             self._syncing.cancel()
         if self._sensors:

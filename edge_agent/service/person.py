@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from edge_agent.agent import Agent
 from edge_agent.agent.backups import Backups
 from edge_agent.brush.brands import BRANDS
+from edge_agent.brush.paired import Brush
+from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import ClockEpoch, ClockReading, Trust
 from edge_agent.config.home import PersonFolder
 from edge_agent.errors import EdgeAgentError
-from edge_agent.store.brushes import Brush
+from edge_agent.notify.courier import Courier
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +41,9 @@ class ProblemLog:
 
 
 class ServedPerson:
-    def __init__(self, home: PersonFolder, agent: Agent) -> None:
+    def __init__(self, home: PersonFolder, agent: Agent, clock: DeviceClock) -> None:
         self.home, self.agent = home, agent
+        self.courier = Courier(agent, lambda: clock.read().now)
         self.prefix = f"{home.name}: " if home.name else ""
         self.problems = ProblemLog(self.prefix)
         self.epoch: ClockEpoch | None = None
@@ -94,5 +97,7 @@ class ServedPerson:
             yield agent
 
     def leave(self) -> None:
+        for task in self.courier.under_way.values():
+            task.cancel()
         with self.problems.about("closing"):
             self.agent.close()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from edge_agent.decide.decision import Decision, Result
 from edge_agent.store.decisions import decision_from, decision_row
-from edge_agent.store.tables import Tables
+from edge_agent.store.tables import Tables, moment
 
 
 class Alarm(NamedTuple):
@@ -44,6 +44,10 @@ class Alarms(Tables):
                 = ('standing', ?2, ?3, ?4, was_alarm or ?5)""",
                 [id, at.timestamp(), result, text, result is Result.SENT],
             )
+
+    def standing_at(self, id: int) -> datetime | None:
+        query = "select max(at) from offers where id = ? and state = 'standing'"
+        return moment(self._value(query, [id]))
 
     def close(self, id: int) -> None:
         self._run("update offers set state = 'closed' where id = ?", [id])

@@ -46,6 +46,7 @@ class Connection:
             # With a rollback journal, only EXTRA keeps a commit through a power cut.
             self.db.execute("pragma synchronous = extra")
             self.db.execute("pragma foreign_keys = on")
+            self.db.execute("pragma temp_store = memory")  # Android has no temporary folder
         try:
             self._migrate(must_hold_a_log)
         except BaseException:
@@ -83,8 +84,8 @@ class Connection:
                 raise StoreError(f"{self._name} holds no log")
             migrations.apply(self.db)
             with Database(memory=True, execute_plugins=False) as empty:
-                known = migrations.pending(empty)
-            if len(migrations.applied(self.db)) > len(known):
+                newest = migrations.pending(empty)[-1]
+            if migrations.applied(self.db)[-1].name != newest.name:
                 raise StoreError(f"{self._name} was written by a newer edge-agent; upgrade it")
 
     @contextmanager

@@ -1,15 +1,12 @@
-"""What became of each reminder on each channel. Rows are only ever added."""
+"""What became of each reminder on each notifier. Rows are only ever added."""
 
-from datetime import datetime, tzinfo
 from enum import StrEnum
 from typing import NamedTuple
 
-from sqlite_utils import Database
-
-from edge_agent.decide.decision import Result
-from edge_agent.store.decisions import Decisions
+from edge_agent.decide.decision import is_follow_up, reminder_id, window_of
 from edge_agent.store.tables import Tables
-from edge_agent.store.windows import Windows
+
+APP = "app"  # a host that delivers for itself
 
 
 class Status(StrEnum):
@@ -23,42 +20,34 @@ class Status(StrEnum):
     NOT_WITHDRAWN = "not_withdrawn"
 
 
+REACHED = {Status.DELIVERED, Status.TAPPED, Status.WITHDRAWN, Status.NOT_WITHDRAWN}
+GIVEN_UP = {Status.FAILED, Status.DROPPED}
+
+
 class Delivery(NamedTuple):
-    window: int
+    reminder: int  # its id
     notifier: str
     status: Status
     detail: str | None = None
 
 
 class Deliveries(Tables):
-    def __init__(self, db: Database, decisions: Decisions, windows: Windows) -> None:
-        super().__init__(db)
-        self._decisions, self._windows = decisions, windows
-
-    def add(self, delivery: Delivery, at: datetime, zone: tzinfo) -> None:
-        window, notifier, status, detail = delivery
-        first = status is Status.DELIVERED and not self.has(window, status)
-        row = [window, notifier, status, at.timestamp(), detail]
-        self._run("insert into deliveries values (?, ?, ?, ?, ?)", row)
-        if first:
-            self._decisions.reached_at(window, at, zone)
-        elif all(each.status in (Status.FAILED, Status.DROPPED) for each in self.of(window)):
-            decision = self._decisions.of(window)
-            follow_up = bool(decision and decision.follow_up_result is Result.SENT)
-            self._decisions.mark_failed(window, zone, follow_up=follow_up)
-        self._windows.settle([window], zone)
-
-    def has(self, window: int, status: Status) -> bool:
-        query = "select exists (select 1 from deliveries where window_id = ? and status = ?)"
-        return self._value(query, [window, status])
+    def add(self, delivery: Delivery, at: float) -> None:
+        id, notifier, status, detail = delivery
+        row = [window_of(id), notifier, status, at, detail, is_follow_up(id)]
+        self._run("insert into deliveries values (?, ?, ?, ?, ?, ?)", row)
 
     def of(self, window: int) -> list[Delivery]:
-        """The latest state on each channel."""
-        query = "select channel, status, detail from deliveries where window_id = ? order by rowid"
-        rows = self._run(query, [window])
-        return list({it: Delivery(window, it, Status(now), why) for it, now, why in rows}.values())
+        """The latest state of each reminder on each notifier, the first reminder's first."""
+        query = """select follow_up, channel, status, detail from deliveries
+            where window_id = ? order by follow_up, rowid"""
+        latest = {
+            (follow_up, name): Delivery(reminder_id(window, follow_up), name, Status(status), why)
+            for follow_up, name, status, why in self._run(query, [window])
+        }
+        return list(latest.values())
 
     def latest(self) -> list[Delivery]:
-        """Those of the last two reminders."""
+        """Those of the last two windows that have any."""
         query = "select distinct window_id from deliveries order by window_id desc limit 2"
         return [each for (window,) in self._run(query).fetchall()[::-1] for each in self.of(window)]

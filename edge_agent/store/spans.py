@@ -8,16 +8,16 @@ _TOUCHING = "where stop >= ?1 and start <= ?2"
 
 
 class Spans(Tables):
-    def __init__(self, db: Database, table: str) -> None:
+    def __init__(self, db: Database, table: str, changed: list[tuple[float, float]]) -> None:
         super().__init__(db)
-        self._table = table
+        self._table, self._changed = table, changed
 
-    def add(self, start: float, stop: float) -> tuple[float, float]:
-        """Returns the span, less any start of it that was there already."""
+    def add(self, start: float, stop: float) -> None:
         touching = self._take(start, stop)
         ends = [start, stop, *(end for span in touching for end in span)]
         self._put(min(ends), max(ends))
-        return min(max([start, *(end for begin, end in touching if begin <= start)]), stop), stop
+        known_until = max([start, *(end for begin, end in touching if begin <= start)])
+        self._changed.append((min(known_until, stop), stop))
 
     def remove(self, start: float, stop: float) -> list[tuple[float, float]]:
         """Returns the pieces that were there."""
@@ -28,7 +28,8 @@ class Spans(Tables):
             if end > stop:
                 self._put(stop, end)
         pieces = [(max(begin, start), min(end, stop)) for begin, end in touching]
-        return [(begin, end) for begin, end in pieces if begin < end]
+        self._changed += (removed := [(begin, end) for begin, end in pieces if begin < end])
+        return removed
 
     def seconds_in(self, start: float, stop: float) -> float | None:
         """None if no span so much as touches it."""

@@ -3,47 +3,44 @@
 Each change to it takes a new revision, which tells a cached learner that its past was rewritten.
 """
 
-from collections.abc import Iterable
-from datetime import datetime, tzinfo
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 from sqlite_utils import Database
 
-from edge_agent.decide.decision import Result
-from edge_agent.routine.windows import Outcome, locate, span_of
+from edge_agent.routine.windows import Outcome
 from edge_agent.store.spans import Spans
 from edge_agent.store.tables import FAR_FUTURE, Tables
 
-_UNHEARD_S = 60  # a shorter gap in listening cannot hide a whole brushing
-_FACTS = """select
+_SOURCES = ("brushings", "results", "deliveries", "app_opens")
+_SOURCE = """select
     (select min(hour) from brushings where window_id = ?1 and not time_uncertain),
-    (select hour from results where window_id = ?1 and result in (?2, ?3)),
-    exists (select 1 from results where window_id = ?1 and result = ?2),
+    exists (select 1 from brushings where window_id = ?1),
     exists (select 1 from app_opens where window_id = ?1),
-    (select (result != ?4) + (follow_up_result is ?3) from results where window_id = ?1),
-    (select result = ?3 from results where window_id = ?1 and result in (?2, ?3, ?5))"""
+    result, follow_up_result, hour, min(deliveries.at) - results.at, channel
+    from results left join deliveries
+    on deliveries.window_id = ?1 and status = 'delivered' and not follow_up
+    where results.window_id = ?1"""
+_FIGURES = "outcome, first_hour, reminder_hour, withheld, app_opened, reminders, treated"
 # No empty row is made, but one that is emptied stays, for its revision.
-_UPSERT = """insert into windows
-    select ?1, ?2, ?3, ?4, ?5, ?6, (select coalesce(max(revision), 0) + 1 from windows), ?7, ?8, ?9
-    where not ?7 or exists (select 1 from windows where window_id = ?1)
+_UPSERT = f"""insert into windows (window_id, {_FIGURES}, empty, revision)
+    select ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, (select coalesce(max(revision), 0) + 1 from windows)
+    where not ?9 or exists (select 1 from windows where window_id = ?1)
     on conflict (window_id) do update
-    set (outcome, first_hour, reminder_hour, withheld, app_opened, empty, reminders, treated)
-    = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9), revision = excluded.revision
-    where (outcome, first_hour, reminder_hour, withheld, app_opened, empty, reminders, treated)
-    is not (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)"""
-_SUMMARISE_AGAIN = (
-    "insert or ignore into unsummarised select window_id from windows where window_id = ?"
-)
+    set ({_FIGURES}, empty) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9), revision = excluded.revision
+    where ({_FIGURES}, empty) is not (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) or revision = 0"""
 
 
-class Watch(StrEnum):
-    """How much of a window was covered, whether or not a brushing was found in it."""
+class Source(NamedTuple):
+    """What the other tables hold of one window."""
 
-    WHOLE = "whole"
-    PART = "part"
-    NONE = "none"
-    LOST = "lost"
+    first_hour: float | None
+    has_brushing: bool  # even one whose time is uncertain
+    app_opened: bool
+    result: str | None
+    follow_up_result: str | None
+    result_hour: float | None
+    delivered_after_s: float | None  # from the result to the first reminder's first delivery
+    delivered_by: str | None
 
 
 class WindowRow(NamedTuple):
@@ -65,21 +62,30 @@ class Checkpoint(NamedTuple):
     settings: str
     revision: int
     next_window: int
-    memory: Any
+    state: Any
 
 
 class Windows(Tables):
     def __init__(self, db: Database) -> None:
         super().__init__(db)
-        self.listening = Spans(db, "listening")  # the radio worked
-        self.downloaded = Spans(db, "recalled")  # every brush's history is in the log
-        self.doubtful = Spans(db, "lost")  # a brushing may have been overwritten, or misdated
+        self.changed: set[int] = set()  # the windows, and the spans of time, that need a refresh
+        self.changed_spans: list[tuple[float, float]] = []
+        spans = self.changed_spans
+        self.listening = Spans(db, "listening", spans)  # the radio worked
+        self.downloaded = Spans(db, "recalled", spans)  # every brush's history is in the log
+        self.doubtful = Spans(db, "lost", spans)  # a brushing may be overwritten, or misdated
+        db.conn.create_function("changed", 1, self.changed.add)
+        for table in _SOURCES:
+            for event, row in (("insert", "new"), ("update", "new"), ("delete", "old")):
+                self._run(
+                    f"""create temp trigger {table}_{event} after {event} on {table}
+                    begin select changed({row}.window_id); end"""
+                )
 
     def rows(self, first: int = 0, stop: int = FAR_FUTURE) -> list[WindowRow]:
         """A window with no row is unobserved."""
         rows = self._run(
-            """select window_id, outcome, first_hour, reminder_hour, withheld, app_opened,
-            reminders, treated
+            f"""select window_id, {_FIGURES}
             from windows where window_id >= ? and window_id < ? and not empty order by window_id""",
             [first, stop],
         )
@@ -117,58 +123,22 @@ class Windows(Tables):
     def save_checkpoint(self, checkpoint: Checkpoint) -> None:
         self._run("insert or replace into checkpoint values (1, ?, ?, ?, ?)", checkpoint)
 
-    def add_app_open(self, at: float, zone: tzinfo) -> None:
-        window, _ = locate(datetime.fromtimestamp(at, zone))
+    def source(self, window: int) -> Source:
+        return Source(*self._run(_SOURCE, [window]).fetchone())
+
+    def put(self, row: WindowRow, *, empty: bool) -> None:
+        self._run(_UPSERT, [*row, empty])
+        query = "insert or ignore into unsummarised select window_id from windows"
+        self._run(f"{query} where window_id = ?", [row.window])
+
+    def migrated(self) -> list[int]:
+        """Those that a migration has left to be refreshed."""
+        return [it for (it,) in self._run("select window_id from windows where revision = 0")]
+
+    def add_app_open(self, window: int, at: float) -> None:
         self._run("insert or ignore into app_opens values (?, ?)", [window, at])
-        self.settle([window], zone)
 
-    def add_span(self, spans: Spans, start: float, stop: float, zone: tzinfo) -> None:
-        self._settle_span(*spans.add(start, stop), zone)
-
-    def remove_span(
-        self, spans: Spans, start: float, stop: float, zone: tzinfo
-    ) -> list[tuple[float, float]]:
-        removed = spans.remove(start, stop)
-        for piece in removed:
-            self._settle_span(*piece, zone)
-        return removed
-
-    def settle(self, windows: Iterable[int], zone: tzinfo) -> None:
-        """Bring these windows' rows up to date with the other tables."""
-        for window in windows:
-            first_hour, *others, reminders, treated = self._run(
-                _FACTS,
-                [window, Result.WITHHELD, Result.SENT, Result.ALREADY_BRUSHED, Result.NOT_DRAWN],
-            ).fetchone()
-            outcome = self._if_unbrushed(window, zone) if first_hour is None else Outcome.BRUSHED
-            empty = not (outcome or reminders is not None or any(others))
-            outcome = outcome or Outcome.UNOBSERVED
-            # To keep only the gaps that caught a brushing would hide what a reminder adds.
-            if treated is not None and (
-                outcome is Outcome.UNOBSERVED or self.watch(window, zone) is not Watch.WHOLE
-            ):
-                treated = None
-            self._run(_UPSERT, [window, outcome, first_hour, *others, empty, reminders, treated])
-            self._run(_SUMMARISE_AGAIN, [window])
-
-    def watch(self, window: int, zone: tzinfo) -> Watch:
-        start, stop = span_of(window, zone)
-        watched = [spans.seconds_in(start, stop) for spans in (self.listening, self.downloaded)]
-        if not (watched_s := [seconds for seconds in watched if seconds is not None]):
-            return Watch.NONE
-        if self.doubtful.seconds_in(start, stop):
-            return Watch.LOST
-        return Watch.WHOLE if max(watched_s) >= stop - start - _UNHEARD_S else Watch.PART
-
-    def _settle_span(self, start: float, stop: float, zone: tzinfo) -> None:
-        first, last = (locate(datetime.fromtimestamp(end, zone))[0] for end in (start, stop))
-        self.settle(range(first, last + 1), zone)
-
-    def _if_unbrushed(self, window: int, zone: tzinfo) -> Outcome | None:
-        """None if nothing was watching any of it."""
-        watch = self.watch(window, zone)
-        if watch is Watch.NONE:
-            return None
-        undated = "select exists (select 1 from brushings where window_id = ?)"
-        missed = watch is Watch.WHOLE and not self._value(undated, [window])
-        return Outcome.MISSED if missed else Outcome.UNOBSERVED
+    def take_app_opens(self, since: float) -> list[float]:
+        opens = [at for (at,) in self._run("select at from app_opens where at >= ?", [since])]
+        self._run("delete from app_opens where at >= ?", [since])
+        return opens

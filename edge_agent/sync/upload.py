@@ -8,7 +8,8 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from edge_agent.agent import Agent
-from edge_agent.agent.summary import FORMAT, Summary, summarise
+from edge_agent.agent.summary import FORMAT, Summary
+from edge_agent.brush.paired import lowest_battery
 from edge_agent.clock.trust import ClockReading
 from edge_agent.config import Config
 from edge_agent.errors import ConfigError, SyncError
@@ -39,16 +40,18 @@ class Uploader:
         self._agent, self._reading, self._timeout_s = agent, reading, timeout_s
         self._now: datetime = reading.now
         self._upstream = _fingerprint(agent.config)
-        self._fill_outbox()
+        agent.fill_outbox(
+            locate((self._now - _SETTLING).astimezone(agent.config.zone))[0], self._now
+        )
 
     def sync_status(self) -> SyncStatus:
-        with self._agent.reading() as store:
-            return store.outbox.sync_status(self._upstream)
+        with self._agent.outbox() as outbox:
+            return outbox.sync_status(self._upstream)
 
     def resend(self, *, everything: bool = False) -> None:
         """Those that were refused, or all of them."""
-        with self._agent.writing() as store:
-            store.outbox.resend(everything=everything)
+        with self._agent.outbox() as outbox:
+            outbox.resend(everything=everything)
 
     def uploads(
         self, *, everything: bool = False, refused: bool = False
@@ -56,8 +59,8 @@ class Uploader:
         """The bodies of the requests. There is always one, as it carries the device's health."""
         after = 0
         while True:
-            with self._agent.reading() as store:
-                batch = store.outbox.waiting(
+            with self._agent.outbox() as outbox:
+                batch = outbox.waiting(
                     "" if everything else self._upstream, after, BATCH, refused=refused
                 )
             if batch or not after:
@@ -78,8 +81,8 @@ class Uploader:
                 if not self.sync_status().waiting:
                     break
         except SyncError as error:
-            with self._agent.writing() as store:
-                store.outbox.failed(str(error))
+            with self._agent.outbox() as outbox:
+                outbox.failed(str(error))
             raise
         return Sent(stored, refused)
 
@@ -105,41 +108,29 @@ class Uploader:
 
     def _record(self, batch: list[Summary], answers: list[int | str]) -> Sent:
         stored, refused = 0, {}
-        with self._agent.writing() as store:
-            store.outbox.reached(self._now.timestamp())
+        with self._agent.outbox() as outbox:
+            outbox.reached(self._now.timestamp())
             for summary, answer in zip(batch, answers, strict=True):
                 window, revision = summary["window"], summary["revision"]
                 if isinstance(answer, str):
                     refused[window] = "".join(filter(str.isprintable, answer[:200]))
                 elif answer != revision:
-                    store.outbox.outrank(window, answer)
+                    outbox.outrank(window, answer)
                     continue
                 else:
                     stored += 1
-                store.outbox.answered(window, revision, self._upstream, refused.get(window))
+                outbox.answered(window, revision, self._upstream, refused.get(window))
         return Sent(stored, refused)
 
-    def _fill_outbox(self) -> None:
-        zone = self._agent.config.zone
-        unsettled, _ = locate((self._now - _SETTLING).astimezone(zone))
-        while True:
-            with self._agent.writing() as store:
-                windows = store.outbox.unsummarised(unsettled, BATCH)
-                for window in windows:
-                    store.outbox.put(window, summarise(store, window, zone), self._now.timestamp())
-            if len(windows) < BATCH:
-                return
-
     def _envelope(self) -> dict[str, Any]:
-        with self._agent.reading() as store:
-            brushes, battery = store.brushes.all(), store.brushes.battery(self._now.timestamp())
+        brushes = self._agent.brush_states()
         health = {
             "at": int(self._now.timestamp()),
             "version": version("toothbrush-edge-agent"),
             "clock": self._agent.judge_clock(self._reading).trust,
             "brushes": len(brushes),
             "unreachable": sum(bool(brush.problem) for brush in brushes),
-            "battery": battery,
+            "battery": lowest_battery(brushes, self._now.timestamp()),
         }
         log_id, participant = self._agent.identifier(), self._agent.config.participant
         return {"format": FORMAT, "log": log_id, "participant": participant, "health": health}

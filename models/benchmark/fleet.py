@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -68,11 +68,10 @@ def device_uploads(days: int) -> Iterator[dict[str, Any]]:
             now, stop = (instant(each, 0, config.zone) for each in (window, window + 1))
             agent.tick(now)
             for reminder in agent.tick(due := agent.next_wake(now)):
-                with agent.writing() as log:
-                    for channel in ("ntfy", "mqtt"):
-                        log.deliveries.add(
-                            Delivery(reminder.window, channel, Status.WITHDRAWN), due, UTC
-                        )
+                for notifier in ("ntfy", "mqtt"):
+                    agent.deliveries().record(
+                        Delivery(reminder.id, notifier, Status.WITHDRAWN), due
+                    )
             hours = rng.normal(config.usual_hour(window), 0.5, rng.choice(3, p=[0.1, 0.8, 0.1]))
             starts = (instant(window, hour, config.zone) for hour in hours)
             agent.add_brushings(

@@ -26,7 +26,7 @@ session = onnxruntime.InferenceSession({str(DEFAULT_FOLDER / ENCODER)!r}, option
 
 
 def daemon(folder: Path) -> str:
-    """Real bleak on the tests' stand-in for BlueZ, with a year's history and no device in range."""
+    """Real bleak on a stand-in for BlueZ, with a year's history and no device in range."""
     devices = Device(folder / "with"), Device(folder / "without", "onnxruntime")
     with ExitStack() as stack:
 
@@ -37,7 +37,7 @@ def daemon(folder: Path) -> str:
 
         daemons, baselines = [], []
         for device, model in zip(devices, (_MODEL, ""), strict=True):
-            bus = start(device, "-m", "tests.rig.bluez").stdout
+            bus = start(device, "-m", "models.benchmark.bluez").stdout
             if not (address := bus and bus.readline().strip()):
                 return "The daemon was not measured, as dbus-daemon did not start."
             device.environment["DBUS_SYSTEM_BUS_ADDRESS"] = address

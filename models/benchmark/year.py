@@ -15,7 +15,6 @@ from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import ClockReading, Source
 from edge_agent.config.home import Home
 from edge_agent.service.household import Household
-from edge_agent.service.outputs import Outputs
 from edge_agent.service.scanner import ScanTimeouts
 
 _BRUSH, _BOOT = "AA:BB:CC:00:00:01", datetime(2026, 1, 5, tzinfo=UTC).timestamp()
@@ -42,13 +41,11 @@ async def live(home: Home) -> list[tuple[float, int]]:
         [person] = household.people.values()
         person.agent.enrol(_BRUSH)
         household.refresh()
-        outputs, saved_s, number = Outputs(person, clock), 0, 0
+        saved_s, number = 0, 0
 
         async def wake() -> None:
-            for _, reminder in household.tick()[0]:
-                outputs.courier.post(reminder)
-            outputs.advance()
-            await asyncio.gather(*outputs.courier.under_way.values())
+            household.wake()
+            await household.finish_deliveries()
 
         for day in range(365):
             before, steps = _written(), [round(6 * rng.gauss(hour, 0.4)) for hour in (7.5, 22)]

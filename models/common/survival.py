@@ -4,14 +4,15 @@ It is a Cox model with a baseline for mornings and one for evenings.
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from edge_agent.arrays import Array
-from edge_agent.routine.features import FEATURES
+from edge_agent.arrays import Array, Batch
+from edge_agent.decide.when.planner import Planner
+from edge_agent.routine.features import FEATURES, RecentWeeks, Slot
 from edge_agent.routine.windows import WINDOW_H
 from models.common.cohort import Cohort
 from models.common.progress import progress
@@ -127,3 +128,31 @@ def _cox_weights(x: Array, step: Array, brushed: Array, evening: Array) -> Array
         fitted = CoxPHFitter(penalizer=_RIDGE).fit(table, "step", "brushed", strata="evening")
         weights[varies] = fitted.params_
     return weights
+
+
+class SimulatedPeople:
+    """They brush as the model says, window after window, for `backtest.run`."""
+
+    def __init__(
+        self,
+        survival: Survival,
+        slot: Callable[[int], Slot],
+        planner: Planner,
+        batch: Batch,
+        rng: np.random.Generator,
+    ) -> None:
+        self._survival, self._slot, self._planner, self._rng = survival, slot, planner, rng
+        self._weeks = RecentWeeks.empty(batch)
+
+    def respond(
+        self, number: int, features: Array, reminders: Array, target: Array | float
+    ) -> tuple[Array, Array]:
+        # The agent's own features leave out answers to reminders; the person's history does not.
+        timing, rng, differs = self._planner.timing, self._rng, not self._planner.as_published
+        features = self._weeks.features(self._slot(number)) if differs else features
+        hours = [reminders[..., n] for n in range(1 + bool(timing.budget))]
+        hour = self._survival.sample(number % 2, features, hours, timing.tolerance_h, target, rng)
+        opened = rng.random(hour.shape) < self._survival.app_share
+        if differs:
+            self._weeks = self._weeks.after(hour, np.isnan(hour), opened)
+        return hour, opened

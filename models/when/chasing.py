@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from edge_agent.arrays import Array
 from edge_agent.config import Config
 from edge_agent.config.checks import FORECASTERS
-from edge_agent.decide.when.no_chasing import WindowFacts
+from edge_agent.decide.backtest import run
 from edge_agent.decide.when.planner import Planner
 from edge_agent.decide.when.timing import Timing
 from edge_agent.forecast.bundle import default_bundle
@@ -48,35 +49,23 @@ def simulate_evenings(
 
     They answer the share `answers` of the evening reminders that reach them first.
     """
-    rng = np.random.default_rng(seed)
-    memory = planner.start((people,))
-    evenings = []
-    for step in range(2 * days):
-        window, usual = np.array(_FIRST + step), np.array(_USUAL_H[step % 2])
-        expectation = planner.expect(memory, Slot(window, usual, np.array(step // 2)))
-        plan = planner.plan(memory, expectation)
-        routine = usual + shift_h * (is_evening(window) and step // 2 >= SHIFT_DAY)
-        own = routine + rng.normal(0, 0.5, people)
-        brushed, count = own, np.zeros(people)
-        for reminder in (plan.hour, plan.follow_up):
-            reaches = reminder < brushed
-            obeys = rng.random(people) < answers
+    rng, numbers = np.random.default_rng(seed), np.arange(2 * days)
+    usual = np.resize(_USUAL_H, 2 * days)
+    routine = usual + shift_h * (numbers % 2) * (numbers // 2 >= SHIFT_DAY)
+
+    def respond(number: int, _: Array, reminders: Array) -> tuple[Array, bool]:
+        brushed = routine[number] + rng.normal(0, 0.5, people)
+        for reminder in reminders.T:
+            obeys = (rng.random(people) < answers) & is_evening(number)
             answer = np.fmin(brushed, reminder + rng.uniform(*delay_min, people) / 60)
-            answered = reaches & ~plan.withheld & is_evening(window) & obeys
-            brushed, count = np.where(answered, answer, brushed), count + reaches
-        due = plan.hour < own
-        seen = WindowFacts(
-            brushed,
-            np.zeros(people, bool),
-            np.where(due, plan.hour, np.nan),
-            due & plan.withheld,
-            np.zeros(people, bool),
-            count,
-        )
-        memory = planner.learn(memory, expectation, seen)
-        if is_evening(window):
-            evenings.append((plan.hour - routine, seen.withheld))
-    return Evenings(*(np.stack(column, axis=1) for column in zip(*evenings, strict=True)))
+            brushed = np.where(obeys, answer, brushed)
+        return brushed, False
+
+    slots = (Slot(_FIRST + n, usual[n], n // 2) for n in map(np.array, numbers))
+    steps = islice(run(planner, slots, (people,), respond), 1, None, 2)
+    evenings = [(step.planned[:, 0], step.facts.withheld) for step in steps]
+    planned, withheld = (np.stack(column, axis=1) for column in zip(*evenings, strict=True))
+    return Evenings(planned - routine[1::2], withheld)
 
 
 def obedience_table(people: int) -> str:
@@ -100,9 +89,11 @@ def obedience_table(people: int) -> str:
     ]
     rows = []
     for name, planner, answers, delay in progress(cases, "Simulating"):
-        run = partial(simulate_evenings, planner, answers, delay_min=delay, people=people)
-        year, within = run(), timing.tolerance_h
-        shifted = (run(shift_h=hours, days=SHIFT_DAY + 21).reminder[:, -7:] for hours in (-2, 2))
+        simulate = partial(simulate_evenings, planner, answers, delay_min=delay, people=people)
+        year, within = simulate(), timing.tolerance_h
+        shifted = (
+            simulate(shift_h=hours, days=SHIFT_DAY + 21).reminder[:, -7:] for hours in (-2, 2)
+        )
         rows.append(
             [
                 name,

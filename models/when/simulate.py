@@ -9,17 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_agent.arrays import Array
-from edge_agent.decide.backtest import Reminders
-from edge_agent.decide.when.no_chasing import WindowFacts
+from edge_agent.decide.backtest import Reminders, run
 from edge_agent.decide.when.planner import Planner
+from edge_agent.decide.whether.policy import Randomised
 from edge_agent.forecast.density import shipped_density
 from edge_agent.forecast.regression import Belief, Regression
 from edge_agent.forecast.terms import Scaler
 from edge_agent.routine.coverage import percent_of, scored_windows
-from edge_agent.routine.features import RecentWeeks
 from models.common.cohort import Cohort
 from models.common.parallel import in_parallel
-from models.common.survival import Survival, fit_survival
+from models.common.survival import SimulatedPeople, Survival, fit_survival
 from models.when.evaluate import Evaluation, Method, Recipe, evaluate
 from models.when.fidelity import brushing_statistics
 from models.when.scores import compare
@@ -112,31 +111,20 @@ def run_scenario(world: World, scenario: Scenario) -> ScenarioResult:
 def _live(
     world: World, scenario: Scenario, runs: int, rng: np.random.Generator
 ) -> tuple[Array, Reminders]:
-    """Runs by people by windows. A reminder counts as sent whether or not the coin delivers it."""
+    """Runs by people by windows. A first reminder counts as sent whichever way the coin fell."""
     cohort, planner, batch = world.cohort, scenario.planner, (runs, world.cohort.people)
-    memory, past, never = planner.start(batch), RecentWeeks.empty(batch), np.zeros(batch, bool)
-    target, tolerance_h = VARIANTS[scenario.variant], scenario.method.tolerance_h
-    steps, most = cohort.windows.shape[1], 1 + scenario.method.follow_up
-    brushed, (planned, sent) = np.empty((*batch, steps)), np.empty((2, most, *batch, steps))
-    for step in range(steps):
-        slot = cohort.slot(step)
-        expectation = planner.expect(memory, slot)
-        plan = planner.plan(memory, expectation)
-        hours = np.stack([plan.hour, plan.follow_up][:most])
-        delivered = np.where(rng.random(batch) < DELIVERY, hours, np.nan)
-        # The agent's own features leave out answers to reminders; the person's history does not.
-        features = expectation.features if planner.as_published else past.features(slot)
-        hour = world.survival.sample(step % 2, features, list(delivered), tolerance_h, target, rng)
-        opened = rng.random(batch) < world.survival.app_share
-        due = np.where(hour <= hours, np.nan, hours)
-        first = np.where(hour <= delivered[0], np.nan, delivered[0])
-        seen = WindowFacts(hour, np.isnan(hour), first, never, opened, (~np.isnan(due)).sum(0))
-        memory = planner.learn(memory, expectation, seen)
-        if not planner.as_published:
-            past = past.after(hour, np.isnan(hour), opened)
-        brushed[..., step], planned[..., step], sent[..., step] = hour, hours, due
-    reminders = Reminders(np.moveaxis(planned, 0, -1), np.moveaxis(sent, 0, -1))
-    return np.where(cohort.enrolled, brushed, np.nan), reminders
+    people = SimulatedPeople(world.survival, cohort.slot, planner, batch, rng)
+    target, steps = VARIANTS[scenario.variant], cohort.windows.shape[1]
+
+    def respond(number: int, features: Array, reminders: Array) -> tuple[Array, Array]:
+        return people.respond(number, features, reminders, target)
+
+    brushed, (planned, sent) = np.empty((*batch, steps)), np.empty((2, *batch, steps, 2))
+    slots = map(cohort.slot, range(steps))
+    for n, step in enumerate(run(planner, slots, batch, respond, Randomised(DELIVERY), rng.random)):
+        brushed[..., n], planned[..., n, :], sent[..., n, :] = step.facts.hour, *step[:2]
+    sent[..., 0] = np.where(brushed <= planned[..., 0], np.nan, planned[..., 0])
+    return np.where(cohort.enrolled, brushed, np.nan), Reminders(planned, sent)
 
 
 def _planners(evaluation: Evaluation) -> Iterator[tuple[Method, Planner]]:

@@ -7,16 +7,16 @@ import numpy as np
 
 from edge_agent.arrays import Array
 from edge_agent.config import Config
-from edge_agent.decide.when.no_chasing import WindowFacts
+from edge_agent.decide.backtest import run
 from edge_agent.decide.when.planner import Planner
 from edge_agent.decide.when.timing import Timing
 from edge_agent.decide.whether.policy import ALWAYS, Policy, Randomised
-from edge_agent.decide.whether.receptivity import Receptivity, brushing_policy
+from edge_agent.decide.whether.receptivity import brushing_policy
 from edge_agent.forecast.bundle import default_bundle
 from edge_agent.forecast.uplift import Effects
-from edge_agent.routine.features import RecentWeeks, Slot
+from edge_agent.routine.features import Slot
 from models.common.cohort import Cohort
-from models.common.survival import Survival, fit_survival
+from models.common.survival import SimulatedPeople, Survival, fit_survival
 from models.common.synthetic import TRIAL_LIKE, synthetic_cohort
 from models.whether.prior import Lessons, pooled_prior
 
@@ -57,28 +57,21 @@ class Lives(NamedTuple):
 def live(brushers: Brushers, policy: Policy, days: int, seed: int) -> Lives:
     """One seed gives every policy the same random numbers."""
     cohort, survival, planner, kinds, response = brushers
-    rng, batch, steps = np.random.default_rng(seed), kinds.shape, []
-    memory, past, never = planner.start(batch), RecentWeeks.empty(batch), np.zeros(batch, bool)
-    receptivity, worn = Receptivity.start(policy, batch), np.zeros(batch)
-    for step in range(2 * days):
-        window = cohort.windows[:, 0] + step
-        slot = Slot(window, cohort.usual[:, step % (2 * _FITTED_DAYS)], np.array(step // 2))
-        expectation = planner.expect(memory, slot)
-        planned = planner.plan(memory, expectation).hour
-        x = receptivity.features(memory.weeks, window)
-        chance = policy.probability(receptivity.belief, x, receptivity.sent_today(window))
-        reminder = np.where(rng.random(batch) < chance, planned, np.nan)
-        tolerance_h, target = planner.timing.tolerance_h, response * (1 - worn)
-        hour = survival.sample(step % 2, past.features(slot), [reminder], tolerance_h, target, rng)
-        missed, due = np.isnan(hour), ~(hour <= planned)
-        sent, brushed = due & ~np.isnan(reminder), np.where(due, ~missed, np.nan)
+    rng, worn, steps = np.random.default_rng(seed), np.zeros(kinds.shape), []
 
-        seen = WindowFacts(hour, missed, np.where(sent, reminder, np.nan), never, never)
-        memory, past = planner.learn(memory, expectation, seen), past.after(hour, missed, never)
-        receptivity = receptivity.after(policy, x, sent, brushed)
+    def slot(number: int) -> Slot:
+        usual = cohort.usual[:, number % (2 * _FITTED_DAYS)]
+        return Slot(cohort.windows[:, 0] + number, usual, np.array(number // 2))
+
+    def respond(number: int, features: Array, reminders: Array) -> tuple[Array, Array]:
+        return people.respond(number, features, reminders, response * (1 - worn))
+
+    people = SimulatedPeople(survival, slot, planner, kinds.shape, rng)
+    for step in run(planner, map(slot, range(2 * days)), kinds.shape, respond, policy, rng.random):
+        sent = ~np.isnan(step.sent[..., 0])
         worn += (1 - worn) * _WORN_PER_REMINDER * sent * (kinds == "habituate")
         worn *= 0.5 ** (1 / _RECOVERY_HALF_LIFE)
-        steps.append((~missed, x, sent, brushed))
+        steps.append((~step.facts.missed, step.situation, sent, step.lesson))
     outcomes, *lessons = (np.stack(part, 2) for part in zip(*steps, strict=True))
     return Lives(outcomes, Lessons(*lessons))
 

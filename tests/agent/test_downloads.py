@@ -43,7 +43,7 @@ async def test_days_with_the_device_off_become_brushed_or_missed_and_the_model_c
 
     later = datetime.fromtimestamp(true_time() + 6 * HOUR, UTC)
     with kit.agent() as agent, Agent(agent.config, runtime=no_runtime) as informed:
-        informed._seed = agent._seed
+        informed._log.seed = agent._log.seed
         informed.enrol(handle.address)
         informed.add_brushings(agent.brushings())
         informed.listened(agent.brushings()[0].start, later)

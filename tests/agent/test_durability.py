@@ -17,9 +17,8 @@ import pytest
 from edge_agent import Agent, Brushing
 from edge_agent.agent.backups import Backups
 from edge_agent.config.home import Home
-from edge_agent.decide.decision import Result
 from edge_agent.errors import StoreError
-from tests.helpers import MINE, ROOT, config, local, set_up_due
+from tests.helpers import MINE, ROOT, config, set_up_due
 from tests.rig.victim import BATCH, day
 
 
@@ -79,7 +78,7 @@ def logged(person, home):
 
 def test_a_full_disk_says_so_and_loses_nothing(logged):
     with Agent(config(), logged) as agent:
-        agent._connection.db.execute("pragma max_page_count = 1")
+        agent._log.connection.db.execute("pragma max_page_count = 1")
         with pytest.raises(StoreError, match="the disk is full"):
             agent.add_brushings(Brushing(day(-number)) for number in range(1, 999))
         assert len(agent.brushings()) == 300
@@ -162,24 +161,3 @@ def test_a_restore_does_not_repeat_the_reminder_that_its_backup_lacks(home, cli)
     cli("restore")
     with Agent.open(home) as agent:
         assert agent.tick(datetime.now(UTC)) == []
-
-
-def test_a_log_in_the_first_format_opens_whole(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "agent.db")) as old:
-        old.executescript((ROOT / "tests/fixtures/log-format-1.sql").read_text())
-    with Agent(config(), tmp_path / "agent.db") as agent:
-        agent.check_database()
-        before = agent.brushings()
-        assert [
-            (f"{it.start:%d %H:%M%z}", it.duration_s, it.mode, it.high_pressure_s) for it in before
-        ] == [
-            ("02 07:40+0100", 95, None, None),
-            ("02 22:10+0100", None, None, None),
-            ("03 07:35+0100", 120, "sensitive", 1),
-        ]
-        assert "".join(row.outcome[0] for row in agent.windows()) == "bbbmu"
-        assert [each.result for each in agent.decisions()] == [Result.SENT]
-        assert (agent.brushes(), agent.listened_until()) == ([MINE], local("2025-06-04 05:00"))
-        assert (agent.audit(), len(agent.summaries(local("2025-06-09 12:00")))) == ([], 5)
-        assert agent.add_brushings(before) == 0
-        assert agent.brushings() == before

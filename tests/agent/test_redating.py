@@ -108,7 +108,7 @@ async def test_a_late_correction_moves_everything_and_doubles_no_reminder(kit, e
     assert [hour for hour in sent(kit) if hour > 69] == [70, 79.5, 94][reminded_this_evening:]
     await kit.stop()
     with kit.agent() as agent:
-        [span] = agent._connection.db["listening"].rows
+        [span] = agent._log.connection.db["listening"].rows
         assert span["start"] == pytest.approx(EPOCH + DAY, abs=3)
         assert all(EPOCH <= it.decided_at.timestamp() <= true_time() for it in agent.decisions())
 

@@ -75,7 +75,7 @@ def test_a_brushing_both_heard_and_added_is_kept_as_heard(agent, added_first):
 
 
 def test_a_heard_brushing_outlasts_a_full_disk(agent):
-    database = agent._connection.db
+    database = agent._log.connection.db
     database.execute("pragma query_only = on")
     with pytest.raises(StoreError):
         brush(agent, [120])
@@ -99,7 +99,7 @@ def test_only_a_window_listened_to_throughout_can_be_missed(agent):
     outcomes = [row.outcome for row in agent.windows()[:3]]
     assert outcomes == [Outcome.MISSED, Outcome.UNOBSERVED, Outcome.BRUSHED]
     later = [agent.upcoming(local(f"2025-03-06 {clock}")) for clock in ("04:00", "16:00")]
-    assert [each.decision.inputs["features"]["missed"] for each in later] == [1, 0]
+    assert [each.decision.inputs.features["missed"] for each in later] == [1, 0]
 
 
 def test_past_brushings_keep_their_wall_clock_after_a_move(agent):

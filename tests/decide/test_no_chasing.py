@@ -63,7 +63,7 @@ def test_a_two_hour_shift_is_followed_within_two_weeks(forecaster, settings, obe
 
 def test_the_same_person_is_chased_without_the_protection(monkeypatch):
     monkeypatch.setattr(guard, "ANSWER_H", 0)
-    monkeypatch.setattr(guard.ChaseGuard, "anchor", lambda self, usual: usual * 0)
+    monkeypatch.setattr(guard.ChaseGuard, "unreminded_hour", lambda self, usual: usual * 0)
     with Agent(config(timezone="UTC", alpha=0.8)) as agent:
         planned, _ = live(agent, 70, lambda day: 22)
     assert planned[-1] < 18

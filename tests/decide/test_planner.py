@@ -61,7 +61,7 @@ def test_the_papers_four_strategies(settings, formula):
     with Agent(config(**settings)) as agent:
         agent.add_brushing(local("2025-03-03 22:40"))
         decision = agent.upcoming(local("2025-03-04 16:00")).decision
-    expected = formula(decision.inputs["mean"], decision.inputs["sd"])
+    expected = formula(decision.inputs.mean, decision.inputs.sd)
     assert decision.hour == pytest.approx(expected, abs=1 / 120)
 
 

@@ -118,7 +118,7 @@ def test_it_learns_where_reminders_help_from_the_hosts_context():
         live(agent, range(500), brushes, context=lambda rng: {"place": rng.choice(["Home", "out"])})
         chances = {"place=home": [], "place=out": []}
         for decision in agent.decisions()[-150:]:
-            [place] = decision.inputs["weighing"]["context"]
+            [place] = decision.inputs.gain.context
             chances[place].append(decision.probability)
         assert np.mean(chances["place=home"]) > 0.9 > 0.5 > np.mean(chances["place=out"])
         assert agent.audit() == []
@@ -135,8 +135,8 @@ def test_a_context_lapses_and_a_bad_one_changes_nothing():
         with pytest.raises(InputError, match="limit of 32"):
             agent.set_context({f"room {n}": 1 for n in range(31)}, now)
         soon, later = (agent.upcoming(now + timedelta(hours=hours)) for hours in (0, 13))
-    assert soon.decision.inputs["weighing"]["context"] == {"tired": 1, "stress": -0.5}
-    assert later.decision.inputs["weighing"]["context"] == {}
+    assert soon.decision.inputs.gain.context == {"tired": 1, "stress": -0.5}
+    assert later.decision.inputs.gain.context == {}
     assert "seem to add about" in soon.why
 
 

@@ -52,9 +52,9 @@ def test_the_beeware_app_on_togas_test_backend(home, monkeypatch):
     set_up_due(home)
     with Agent.open(home) as agent:  # this window's reminder is now decided, and due
         monkeypatch.setattr(example, "get_localzone_name", lambda: agent.config.timezone)
-        with agent.writing():
+        with agent._log.writing():
             now, window = agent._locate(datetime.now(UTC))
-            agent._dispatcher.decide(window, now)
+            agent._reminders.decide(window, now)
 
     async def use():
         app = example.main()
@@ -65,5 +65,5 @@ def test_the_beeware_app_on_togas_test_backend(home, monkeypatch):
         assert app.banner.text == "Well done."
 
     asyncio.run(use())
-    with Agent.open(home) as agent, agent.reading() as log:
-        assert [each.status for each in log.deliveries.latest()] == ["delivered"]
+    with Agent.open(home) as agent:
+        assert [each.status for each in agent.deliveries().latest().values()] == ["delivered"]

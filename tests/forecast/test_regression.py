@@ -70,7 +70,7 @@ def test_the_agents_posterior_is_the_batch_one_whatever_the_order_of_arrival(see
             agent.add_brushing(start)
             if rng.random() < 0.1:
                 agent.upcoming(now)  # leaves a cache for a later arrival to outdate
-        posterior, *_ = agent._dispatcher.learner.state_before(locate(now)[0]).memory.model
+        posterior, *_ = agent._reminders.learner.state_before(locate(now)[0]).planner.model
 
     hours = dict(map(locate, sorted(starts, reverse=True)))
     rows = np.array([plain_features(hours, window, config()) for window in hours])

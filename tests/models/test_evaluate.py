@@ -66,8 +66,8 @@ def test_the_workshop_forecasts_as_the_agent_does():
             agent.add_brushing(local(time.isoformat(), "UTC"))
         for start in starts:
             agent.tick(start)
-        logged = [decision.inputs["forecasts"] for decision in agent.decisions()]
-        for name, forecaster in agent._dispatcher.learner._forecasters.forecasters.items():
+        logged = [decision.inputs.forecasts for decision in agent.decisions()]
+        for name, forecaster in agent._reminders.learner._forecasters.forecasters.items():
             mean, *_ = forecasts(forecaster, cohort.features(), cohort.first)
             np.testing.assert_allclose([each[name]["mean"] for each in logged], mean[0], atol=1e-6)
 

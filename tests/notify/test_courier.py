@@ -78,7 +78,7 @@ def test_a_hung_notifier_delays_no_other_and_each_result_is_logged(stand_in, mon
     stand_in.answer = stand_in.hang
     with Agent(config(timing="usual", webhook_url=stand_in.url, notify_command=["true"])) as agent:
         asyncio.run(scenario(agent))
-        *_, first, second = agent._connection.db["deliveries"].rows
+        *_, first, second = agent._log.connection.db["deliveries"].rows
         assert (first["status"], second["status"]) == ("delivered", "failed")
         assert "no answer" in second["detail"]
         assert agent.decisions()[0].result is Result.SENT

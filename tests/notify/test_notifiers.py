@@ -14,8 +14,8 @@ from edge_agent import Reminder
 from edge_agent.errors import ConfigError, DeliveryError
 from edge_agent.notify import base
 from edge_agent.notify.notifiers import notifiers
+from models.benchmark.bluez import private_bus
 from tests.helpers import config, local, need_program, wait_until
-from tests.rig.bluez import private_bus
 from tests.rig.servers import fetch, free_port
 
 AWKWARD = "$(touch pwned); `id` '\"{title} <b>歯</b> & #/+\nX-Priority: 5"

@@ -152,7 +152,7 @@ def test_the_audit_finds_no_difference_even_after_the_past_is_rewritten(settings
 def test_the_audit_reports_what_was_changed(participant, cli, tampering, field):
     assert cli.json("audit") == {"decisions": 38, "differences": []}
     with Agent.open(participant) as agent:
-        agent._connection.db.execute(f"{tampering} where window_id = {FIRST + 1}")
+        agent._log.connection.db.execute(f"{tampering} where window_id = {FIRST + 1}")
     result = cli._invoke(["audit"])
     assert result.exit_code == 1
     assert result.output.startswith(f"2026-03-02 evening: {field} is logged as")

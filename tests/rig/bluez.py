@@ -1,39 +1,14 @@
 """Enough of BlueZ, on a private bus, for unmodified bleak to scan, connect and bond."""
 
 import asyncio
-import signal
-import subprocess
-import sys
-import tempfile
 import threading
-from contextlib import contextmanager
-from pathlib import Path
 
 from dbus_fast import Message, MessageType, Variant
 from dbus_fast.aio import MessageBus
 
-ADAPTER = "/org/bluez/hci0"
+from models.benchmark.bluez import ADAPTER
+
 DEVICE, CHARACTERISTIC = "org.bluez.Device1", "org.bluez.GattCharacteristic1"
-BUS_CONFIG = """<busconfig>
-  <listen>unix:path={folder}/bus</listen>
-  <auth>EXTERNAL</auth>
-  <policy context="default">
-    <allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/>
-  </policy>
-</busconfig>"""
-
-
-@contextmanager
-def private_bus():
-    with tempfile.TemporaryDirectory() as folder:
-        config = Path(folder, "bus.conf")
-        config.write_text(BUS_CONFIG.format(folder=folder))
-        command = ["dbus-daemon", f"--config-file={config}", "--print-address", "--nofork"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as daemon:
-            try:
-                yield daemon.stdout.readline().strip()
-            finally:
-                daemon.terminate()
 
 
 class Refusal(Exception):
@@ -269,10 +244,3 @@ def _path(address):
 
 def _data(key_type, key, payload):
     return Variant(f"a{{{key_type}v}}", {key: Variant("ay", payload)})
-
-
-if __name__ == "__main__":  # for the benchmark: prints the bus's address, and serves until stopped
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with private_bus() as address, FakeBlueZ(address):
-        print(address, flush=True)
-        signal.pause()

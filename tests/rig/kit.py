@@ -54,7 +54,7 @@ class Kit:
         household = self.household
         if not cleanly:
             for person in household.people.values():
-                person.agent._connection.close()
+                person.agent._log.connection.close()
             household.people, household.brushes = {}, {}
         for task in self._tasks:
             task.cancel()

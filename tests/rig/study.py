@@ -58,5 +58,4 @@ class Day:
 
         now = local(f"2025-03-{clock}")
         asyncio.run(step())
-        with self.agent.reading() as log:
-            return {each.notifier: each.status for each in log.deliveries.latest()}
+        return {name: each.status for name, each in self.agent.deliveries().latest().items()}

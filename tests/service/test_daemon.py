@@ -131,7 +131,7 @@ def test_the_scheduler_wakes_it_on_time_between_heartbeats(home, capsys):
         agent.tick(datetime.now(UTC) - timedelta(minutes=5))
         now = datetime.now(agent.config.zone)
         hour = now.hour - 16 + now.minute / 60 + (now.second + 2) / 3600
-        agent._connection.db.execute("update decisions set hour = ?", [hour])
+        agent._log.connection.db.execute("update decisions set hour = ?", [hour])
     asyncio.run(serve(home, 600, lambda _: until(lambda: results(home) == [Result.SENT])))
     assert capsys.readouterr().out.count("Reminder:") == 1
 

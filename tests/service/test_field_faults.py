@@ -448,7 +448,7 @@ def test_it_recovers_from_an_outage_which_does_not_count_as_listening(bathroom, 
 
     bathroom.run(scenario)
     assert bathroom.durations() == [70]
-    before, after = bathroom.agent._connection.db["listening"].rows
+    before, after = bathroom.agent._log.connection.db["listening"].rows
     assert before["start"] < before["stop"] < times[0] < after["start"] < after["stop"]
 
 

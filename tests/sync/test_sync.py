@@ -132,7 +132,7 @@ def test_a_dry_run_shows_the_very_bytes_and_they_hold_nothing_private(
     cli("sync")
     assert shown.splitlines() == [request.body.decode() for request in stand_in.requests]
     with Agent.open(device) as agent:
-        private = [MINE, MINE.replace(":", ""), "SECRET", "Real Name", agent._seed]
+        private = [MINE, MINE.replace(":", ""), "SECRET", "Real Name", agent._log.seed]
     assert [each for each in private if each.lower() in shown.lower()] == []
 
 
@@ -141,7 +141,7 @@ def test_one_refused_summary_does_not_block_the_rest(device, database, issue, cl
         connect(device, server.url, issue("P1"))
         Uploader(agent, reading())
         spoil = "update outbox set summary = json_set(summary, '$.address', ?) where window_id = ?"
-        agent._connection.db.execute(spoil, [MINE, own(device)[3]["window"]])
+        agent._log.connection.db.execute(spoil, [MINE, own(device)[3]["window"]])
         assert "refused 1" in cli.refused("sync")
         assert "Extra inputs" in cli.refused("sync")
     assert held(database)["P1"] == own(device)[:3] + own(device)[4:]

@@ -23,7 +23,7 @@ from edge_agent.forecast.base import Forecaster, bell
 from edge_agent.routine.features import RecentWeeks, Slot
 
 MASS_DIGITS = 5
-_FLOOR_SHARE = 0.85  # of the tolerance; the rest allows for error in the anchor
+_FLOOR_SHARE = 0.85  # of the tolerance; the rest allows for error in the unreminded hour
 
 
 class PartOfDayState(NamedTuple):
@@ -58,6 +58,11 @@ class Plan(NamedTuple):
     withheld: Array
     follow_up: Array  # NaN if there is none
 
+    def under(self, probability: Array, may_follow_up: Array) -> "Plan":
+        """As a policy leaves it. One that draws lots leaves the person alone often enough."""
+        follow_up = np.where(may_follow_up, self.follow_up, np.nan)
+        return self._replace(withheld=self.withheld & (probability == 1), follow_up=follow_up)
+
 
 class PlanInputs(NamedTuple):
     """All that a plan rests on. The device logs it, so that a decision can be made again."""
@@ -87,6 +92,7 @@ class PlanInputs(NamedTuple):
             first, second = place(self.mass, tolerance_h, allowed, self.terms)
             hour = np.where(free & ~failed, first, hour)
             follow_up = np.where(failed | withheld, np.nan, second)
+        hour, follow_up = (np.round(each * 60) / 60 for each in (hour, follow_up))
         return Plan(hour, expected, lead, withheld, follow_up)
 
 

@@ -27,6 +27,9 @@ class SendRule(NamedTuple):
         worth = logistic(_NORMAL_TO_LOGISTIC * (gain.mean - self.price) / (self.doubt * gain.sd))
         return np.where(sent_today < self.daily_cap, np.clip(worth, self.floor, self.ceiling), 0.0)
 
+    def allows_follow_up(self, sent_today: Array) -> Array:
+        return sent_today + 2 <= self.daily_cap
+
 
 class Policy(Protocol):
     def start(self, batch: Batch) -> Any: ...

@@ -1,0 +1,68 @@
+"""All that a decision rests on. It is logged whole, so that the decision can be made again."""
+
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, Self
+
+from edge_agent.decide.when.best_window import FollowUpTerms
+from edge_agent.decide.whether.policy import SendRule
+
+
+class GainEstimate(NamedTuple):
+    """What the learned policy expects a reminder to add, and what it went by."""
+
+    mean: float
+    sd: float
+    situation: dict[str, float]
+    context: dict[str, float]
+
+
+_LOGGED_AS = {
+    "unreminded_hour": "anchor",
+    "terms": "offer",
+    "send_rule": "manner",
+    "gain": "weighing",
+}
+_NESTED: dict[str, Any] = {"terms": FollowUpTerms, "send_rule": SendRule, "gain": GainEstimate}
+
+
+@dataclass(frozen=True)
+class DecisionInputs:
+    """Times are hours into the window. The forecast's figures are None if it failed."""
+
+    features: dict[str, float]
+    has_history: bool
+    timing: str
+    tolerance_h: float
+    forecasts: dict[str, dict[str, float | None]]  # each forecaster's mean and sd
+    mean: float | None
+    sd: float | None
+    shift: float
+    lead: float | None
+    alpha: float | None
+    unreminded_hour: float | None
+    withholds: bool
+    salt: str
+    # The rest are logged only where they apply.
+    mass: list[int] | None = None  # the forecast's shape, for a best window or a follow-up
+    terms: FollowUpTerms | None = None
+    probability: float | None = None  # of a fixed policy; the next three are the learned one's
+    send_rule: SendRule | None = None
+    sent_today: int | None = None
+    gain: GainEstimate | None = None
+    expected: float | None = None  # when the plan expects the brushing
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            _LOGGED_AS.get(it.name, it.name): value._asdict() if it.name in _NESTED else value
+            for it in fields(self)
+            if (value := getattr(self, it.name)) is not it.default
+        }
+
+    @classmethod
+    def from_json(cls, logged: dict[str, Any]) -> Self:
+        """What is missing is None, so that an audit can report it."""
+        values: dict[str, Any] = {
+            it: logged.get(_LOGGED_AS.get(it, it)) for it in cls.__match_args__
+        }
+        nested = {name: kind(**values[name]) for name, kind in _NESTED.items() if values[name]}
+        return cls(**values | nested)

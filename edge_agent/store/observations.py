@@ -1,0 +1,109 @@
+"""Each account of a brushing, as it came. The table is `reports`.
+
+Methods that change some return the ranges of time in which brushings must be derived again.
+"""
+
+from functools import cache
+from typing import TypeAlias
+
+from edge_agent.routine.brushing import Brushing
+from edge_agent.routine.merge import Edit, Observation
+from edge_agent.store.rows import (
+    BRUSHING,
+    BRUSHING_MARKS,
+    OBSERVATION,
+    brushing_from,
+    brushing_row,
+    edit_text,
+    observation_from,
+)
+from edge_agent.store.tables import Tables
+
+Ranges: TypeAlias = list[tuple[float, float]]
+_FIGURES = """rank, duration_s, mode, raw_mode, high_pressure_s, observed_s, end_seen, last_heard,
+    score, fingerprint"""
+_DATING = "start, earliest, latest, time_uncertain, clock"
+
+
+class Observations(Tables):
+    def put(self, observation: Observation, rank: float, *, unconfirmed: bool) -> Ranges:
+        """Of two versions of one, the higher `rank` is kept."""
+        (brush, key), (brushing, *span, edit) = observation.key, observation
+        query = "select earliest, latest from reports where brush = ? and key = ?"
+        old = self._run(query, [brush, key]).fetchall()
+        # Only a record is dated anew. A live start stays with the clock that gave it.
+        replaced = f"{_FIGURES}, {_DATING}" if brushing.stored else _FIGURES
+        clock = "open" if unconfirmed else None
+        written = self._run(
+            f"""insert into reports (key, rank, clock, {OBSERVATION})
+            values (?, ?, ?, ?, ?, ?, {BRUSHING_MARKS})
+            on conflict (brush, key) do update set ({replaced}) = ({_excluded(replaced)})
+            where excluded.rank >= rank""",
+            [key, rank, clock, *span, edit_text(edit), *brushing_row(brushing)],
+        ).rowcount
+        return [(observation.earliest, observation.latest), *old] if written else []
+
+    def between(self, first: float, last: float) -> list[Observation]:
+        query = f"select {OBSERVATION} from reports where latest between ? and ?"
+        return [observation_from(*row) for row in self._run(query, [first, last])]
+
+    def extent(self, first: float, last: float) -> tuple[float | None, float | None]:
+        """Of those from a brush that overlap the range."""
+        query = """select min(earliest), max(latest) from reports
+            where brush != '' and latest >= ? and earliest <= ?"""
+        return self._run(query, [first, last]).fetchone()
+
+    def holds(self, observation: Observation) -> bool:
+        query = "select exists (select 1 from reports where brush = ? and key = ?)"
+        return self._value(query, observation.key)
+
+    def last_heard(self, brush: str) -> Brushing | None:
+        """By arrival, since a wrong clock may have dated it anywhere."""
+        query = f"select {BRUSHING} from reports where brush = ? and not stored order by rowid desc"
+        row = self._run(f"{query} limit 1", [brush]).fetchone()
+        return brushing_from(*row) if row else None
+
+    def starts_shown_between(self, first: float, last: float) -> list[float]:
+        """Before any correction. One that was moved and then deleted has no row in `brushings`."""
+        query = """select found_at from brushings where start between ?1 and ?2
+            union select start from reports where edit is not null
+            and 0 + strftime('%s', json_extract(edit, '$[1]')) between ?1 and ?2"""
+        return [start for (start,) in self._run(query, [first, last])]
+
+    def set_edit(self, observation: Observation, edit: Edit | None) -> None:
+        statement = "update reports set edit = ? where brush = ? and key = ?"
+        self._run(statement, [edit_text(edit), *observation.key])
+
+    def take_unconfirmed(self) -> list[tuple[float, Observation]]:
+        """Remove them, and return each with its rank."""
+        query = f"select rank, {OBSERVATION} from reports where clock = 'open' order by rowid"
+        taken = [(rank, observation_from(*row)) for rank, *row in self._run(query)]
+        self._run("delete from reports where clock = 'open'")
+        return taken
+
+    def orphan(self, earliest: float, latest: float) -> Ranges:
+        """The unconfirmed can no longer be re-dated. The live and uncertain now span this range."""
+        change = "earliest = min(earliest, :earliest), latest = max(latest, :latest)"
+        which = "clock = 'open' and time_uncertain and not stored"
+        changed = self._change(change, which, earliest=earliest, latest=latest)
+        self._run("update reports set clock = 'orphan' where clock = 'open'")
+        return changed
+
+    def widen_orphans(self, by_s: float) -> Ranges:
+        return self._change("latest = latest + :by_s", "clock = 'orphan'", by_s=by_s)
+
+    def doubt_after(self, start: float, earliest: float) -> Ranges:
+        change = "earliest = min(earliest, :earliest), time_uncertain = 1"
+        return self._change(change, "brush != '' and start > :at", at=start, earliest=earliest)
+
+    def confirm(self) -> None:
+        self._run("update reports set clock = null where clock is not null")
+
+    def _change(self, change: str, which: str, **values: float) -> Ranges:
+        self._run(f"update reports set {change} where {which}", values)
+        return self._run(f"select earliest, latest from reports where {which}", values).fetchall()
+
+
+@cache
+def _excluded(columns: str) -> str:
+    return ", ".join(f"excluded.{name.strip()}" for name in columns.split(","))
