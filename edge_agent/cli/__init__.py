@@ -5,15 +5,15 @@ from pathlib import Path
 import click
 
 from edge_agent.cli.brush import capture, decode, pair
-from edge_agent.cli.bundle import bundle
+from edge_agent.cli.bundles import bundle, recommend
 from edge_agent.cli.collect import collect
-from edge_agent.cli.common import FOLDER, OneLineGroup, person_option
+from edge_agent.cli.common import FOLDER, OneLineGroup
 from edge_agent.cli.demo import demo
 from edge_agent.cli.device import backup, clock, doctor, restore, run, service, tick
 from edge_agent.cli.edit import add, correct, delete, erase, people
+from edge_agent.cli.home import person_option
 from edge_agent.cli.init import init
 from edge_agent.cli.person import import_, log, status
-from edge_agent.cli.recommend import recommend
 from edge_agent.cli.reminders import notify, pause, resume, set_
 from edge_agent.cli.replay import replay
 from edge_agent.cli.results import audit, export, report, sync

@@ -8,17 +8,9 @@ from typing import TextIO
 
 import click
 
-from edge_agent.cli.common import (
-    FILE,
-    brushing_record,
-    count,
-    describe,
-    device_clock,
-    echo_json,
-    json_option,
-    open_agent,
-    pass_person,
-)
+from edge_agent.cli.common import FILE, json_option, show
+from edge_agent.cli.home import device_clock, open_agent, pass_person
+from edge_agent.cli.wording import brushing_record, count, describe
 from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import InputError
 
@@ -52,7 +44,6 @@ def pair(
     """Enrol the brush that you switch on."""
     import asyncio
 
-    from edge_agent.brush.brands import brand_named
     from edge_agent.service.owners import pair_brush
     from edge_agent.service.pairing import find_brush
 
@@ -61,15 +52,13 @@ def pair(
             agent.forget(forget)
             return click.echo(f"Forgot {forget}. Its brushings stay in the log.")
         ask = partial(click.echo, "Switch your brush on now, close to this device.")
-        found = asyncio.run(
-            find_brush(timeout, ask, brand_named(brand) if brand else None, address)
-        )
-        since = pair_brush(home, person, found, device_clock().read().now, earlier)
-        click.echo(f"Paired {found.address} ({found.brand.title}). You can switch it off.")
+        brush = asyncio.run(find_brush(timeout, ask, brand, address))
+        since = pair_brush(home, person, brush, device_clock().read().now, earlier)
+        click.echo(f"Paired {brush.address} ({brush.brand.title}). You can switch it off.")
         if since:
             local = since.astimezone(agent.config.zone)
             click.echo(f"Its brushings from before {local:%F %H:%M} are left out; see --earlier.")
-        for old in sorted(set(agent.brushes()) - {found.address}) if replace else ():
+        for old in sorted(set(agent.brushes()) - {brush.address}) if replace else ():
             agent.forget(old)
             click.echo(f"Forgot {old}. Its brushings stay in the log.")
 
@@ -118,13 +107,11 @@ def decode(trace: Path, frames: bool, as_json: bool) -> None:
     if frames:
         explained = list(explain_trace(trace))
         lines = [f"{frame['hex']}  {frame['fields'] or 'not understood'}" for frame in explained]
-        return echo_json(explained) if as_json else click.echo("\n".join(lines))
+        return show(as_json, explained, "\n".join(lines))
     records, lines = [], []
     for each in decode_trace(trace):
         t, local = (each.start - TRACE_ORIGIN).total_seconds(), each.start.replace(tzinfo=None)
         when = {"start_s": None, "local_time": local} if each.stored else {"start_s": t}
         records.append(when | brushing_record(each))
         lines.append(f"{local if each.stored else f'from t = {t:g} s'}  {describe(each)}")
-    if as_json:
-        return echo_json(records)
-    click.echo("\n".join(lines) or "No brushings in this trace.")
+    show(as_json, records, "\n".join(lines) or "No brushings in this trace.")

@@ -1,19 +1,22 @@
 """`collect`: the receiver that a study runs."""
 
+import os
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from edge_agent.cli.common import FILE, OneLineGroup, count, echo_json, json_option
+from edge_agent.cli.common import FILE, OneLineGroup, json_option, show
+from edge_agent.cli.wording import count
 from edge_agent.config.checks import check_setting
 from edge_agent.errors import EdgeAgentError, InputError
 
 if TYPE_CHECKING:
     from edge_agent.collector.archive import Archive
 
-_MOST_CONNECTIONS = 500
+_SERVER: dict[str, Any] = {"limit_concurrency": 500, "access_log": False, "server_header": False}
+_NO_EXTRA = "the receiver needs its extra: pip install 'PATH[collector]'"
 _EXISTING = click.Path(exists=True, dir_okay=False)
 _researcher_option = click.option("--researcher", is_flag=True, help="One who reads, not a device.")
 _database_option = click.option(
@@ -26,14 +29,10 @@ _database_option = click.option(
 
 
 def open_archive(place: str | None = None, *, create: bool = True) -> "Archive":
-    import os
-
     try:
         from edge_agent.collector.archive import Archive
     except ImportError:
-        raise EdgeAgentError(
-            "the receiver needs its extra: pip install 'PATH[collector]'"
-        ) from None
+        raise EdgeAgentError(_NO_EXTRA) from None
     context = click.get_current_context()
     place = place or context.meta.get("database") or os.environ.get("EDGE_AGENT_DATABASE")
     return Archive(place or str(context.obj.receiver_path), create=create)
@@ -43,24 +42,19 @@ def open_archive(place: str | None = None, *, create: bool = True) -> "Archive":
 @_database_option
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option("--port", type=click.IntRange(1, 65535), default=8470, show_default=True)
-@click.option("--certificate", type=_EXISTING, help="A PEM file, to serve HTTPS.")
-@click.option("--key", type=_EXISTING, help="Its private key, if that is in another file.")
+@click.option("--certificate", "ssl_certfile", type=_EXISTING, help="A PEM file, to serve HTTPS.")
+@click.option(
+    "--key", "ssl_keyfile", type=_EXISTING, help="Its private key, if that is in another file."
+)
 @click.option("--behind-proxy", is_flag=True, help="A proxy on a private network provides HTTPS.")
 @click.pass_context
-def collect(
-    context: click.Context,
-    host: str,
-    port: int,
-    certificate: str | None,
-    key: str | None,
-    behind_proxy: bool,
-) -> None:
+def collect(context: click.Context, /, behind_proxy: bool, **listen: Any) -> None:
     """Run the receiver or, with a COMMAND, look after it."""
     from edge_agent.system.http import is_loopback
 
     if context.invoked_subcommand:
         return
-    if not (certificate or behind_proxy or is_loopback(host)):
+    if not (listen["ssl_certfile"] or behind_proxy or is_loopback(listen["host"])):
         raise InputError(
             "plain HTTP is served only on loopback; pass --certificate or --behind-proxy"
         )
@@ -69,16 +63,7 @@ def collect(
 
         from edge_agent.collector.app import make_app
 
-        uvicorn.run(
-            make_app(archive),
-            host=host,
-            port=port,
-            ssl_certfile=certificate,
-            ssl_keyfile=key,
-            limit_concurrency=_MOST_CONNECTIONS,
-            access_log=False,
-            server_header=False,
-        )
+        uvicorn.run(make_app(archive), **listen, **_SERVER)
 
 
 @collect.command()
@@ -94,7 +79,7 @@ def token(names: tuple[str, ...], researcher: bool, as_json: bool) -> None:
         checked = [check_setting("participant", name) for name in names]
         issued = issue(archive, checked, Role.RESEARCHER if researcher else Role.DEVICE)
     lines = [each if len(issued) == 1 else f"{each}  {name}" for name, each in issued.items()]
-    echo_json(issued) if as_json else click.echo("\n".join(lines))
+    show(as_json, issued, "\n".join(lines))
 
 
 @collect.command()
@@ -119,9 +104,9 @@ def tokens(as_json: bool) -> None:
     with closing(open_archive(create=False)) as archive:
         from edge_agent.collector.access import holders
 
-        found = holders(archive)
-    lines = [f"{each['role']:10}  {each['name']}" for each in found]
-    echo_json(found) if as_json else click.echo("\n".join(lines) or "Nobody does.")
+        rows = holders(archive)
+    lines = [f"{row['role']:10}  {row['name']}" for row in rows]
+    show(as_json, rows, "\n".join(lines) or "Nobody does.")
 
 
 @collect.command("import")
@@ -135,9 +120,7 @@ def import_(file: Path, participant: str | None, as_json: bool) -> None:
         from edge_agent.collector.offline_import import import_file
 
         result = import_file(archive, file, participant)
-    if as_json:
-        echo_json(result._asdict())
-    else:
-        click.echo(f"Took in {count(result.summaries, 'window')} for {result.participant}.")
+    text = f"Took in {count(result.summaries, 'window')} for {result.participant}."
+    show(as_json, result._asdict(), text)
     if result.refused:
         raise EdgeAgentError(f"{len(result.refused)} more were refused ({result.refused[0]})")

@@ -1,24 +1,19 @@
-"""What the commands share."""
+"""The options, errors and output that the agent's and the workshop's commands share."""
 
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, tzinfo
-from functools import wraps
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import click
 
 from edge_agent.config.checks import check_setting
-from edge_agent.config.home import PersonFolder
 from edge_agent.errors import NO_BLUETOOTH, EdgeAgentError, InputError
-from edge_agent.routine.brushing import Brushing, check_moment
-
-if TYPE_CHECKING:
-    from edge_agent.agent import Agent
-    from edge_agent.clock.system import DeviceClock
+from edge_agent.routine.brushing import check_moment
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -31,13 +26,11 @@ date_order_option = click.option(
 timezone_option = click.option(
     "--timezone", metavar="ZONE", help="Move times that have an offset to this zone."
 )
-person_option = click.option(
-    "--person",
-    metavar="NAME",
-    expose_value=False,
-    callback=lambda context, _, name: name is None or context.meta.update(person=name),
-    help="Who, on a device with several people. Default: the first.",
-)
+
+
+def time_options(command: Callable[..., None]) -> Callable[..., None]:
+    """How to read a file's times."""
+    return timezone_option(date_order_option(command))
 
 
 class OneLineCommand(click.Command):
@@ -72,32 +65,14 @@ def _one_line() -> Iterator[None]:
         raise click.ClickException(str(error)) from None
 
 
-def named_person() -> str | None:
-    """What `person_option` was given, before or after the command's name."""
-    return click.get_current_context().meta.get("person")
-
-
-def pass_person(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds `--person`, and passes that person's folder first."""
-
-    @wraps(command)
-    def with_person(*args: Any, **options: Any) -> None:
-        command(click.get_current_context().obj.person(named_person()), *args, **options)
-
-    return person_option(with_person)
-
-
-def output_path(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+def _output_path(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
     """A slip of the hand must not write over a log or its settings."""
     if path and path.suffix in (".db", ".toml") and path.exists():
         raise InputError(f"{path} may be a log or its settings; choose another name")
     return path
 
 
-def device_clock() -> "DeviceClock":
-    from edge_agent.clock.system import DeviceClock
-
-    return DeviceClock(click.get_current_context().obj.clock_path)
+out_option = partial(click.option, "--out", type=FILE, callback=_output_path)
 
 
 def typed_time(
@@ -120,43 +95,9 @@ def zone_named(timezone: str | None) -> ZoneInfo | None:
     return ZoneInfo(check_setting("timezone", timezone)) if timezone else None
 
 
-def open_agent(person: PersonFolder) -> "Agent":
-    from edge_agent.agent import Agent
-
-    return Agent.open(person.folder)
-
-
 def echo_json(value: object) -> None:
     click.echo(json.dumps(value, default=datetime.isoformat, allow_nan=False))
 
 
-def brushing_record(brushing: Brushing) -> dict[str, Any]:
-    """Everything but the time and the brush's address."""
-    names: tuple[str, ...] = (
-        "duration_s",
-        "mode",
-        "raw_mode",
-        "high_pressure_s",
-        "observed_s",
-        "end_seen",
-    )
-    names += ("score", "stored", "time_uncertain", "corrected")
-    return {name: getattr(brushing, name) for name in names}
-
-
-def describe(brushing: Brushing) -> str:
-    minutes, seconds = divmod(round(brushing.duration_s or 0), 60)
-    notes = [
-        "duration unknown" if brushing.duration_s is None else f"{minutes}:{seconds:02}",
-        brushing.mode and f"{brushing.mode} mode",
-        "pressed too hard" if brushing.high_pressure_s else None,
-        "end not heard" if brushing.end_seen is False else None,
-        None if brushing.score is None else f"score {brushing.score}",
-        "time uncertain" if brushing.time_uncertain else None,
-        "corrected" if brushing.corrected else None,
-    ]
-    return ", ".join(filter(None, notes))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def show(as_json: bool, value: object, text: str) -> None:
+    return echo_json(value) if as_json else click.echo(text)

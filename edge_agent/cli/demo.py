@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge_agent.cli.common import FILE, echo_json, json_option, output_path
+from edge_agent.cli.common import echo_json, json_option, out_option
 from edge_agent.routine.windows import wall_time
 
 if TYPE_CHECKING:
@@ -13,18 +13,12 @@ if TYPE_CHECKING:
 
 _FIRST_H, _LAST_H, _CELLS_PER_H = 3, 8, 8  # the chart runs from 19:00 to midnight
 _WIDTH = (_LAST_H - _FIRST_H) * _CELLS_PER_H + 1
+_FIXED, _LEARNED = click.style("F", fg="red"), click.style("A", fg="green", bold=True)
 
 
 @click.command()
 @click.option("--seed", type=click.IntRange(0), default=0, help="Another simulated person.")
-@click.option(
-    "--out",
-    type=FILE,
-    default="demo-report.html",
-    show_default=True,
-    callback=output_path,
-    help="For the report.",
-)
+@out_option(default="demo-report.html", show_default=True, help="For the report.")
 @json_option
 def demo(seed: int, out: Path, as_json: bool) -> None:
     """Watch the agent follow a simulated person for ten weeks."""
@@ -48,9 +42,8 @@ def demo(seed: int, out: Path, as_json: bool) -> None:
         "Then a new job pulls their day earlier. The agent hears only their brush.\n\n"
         "Evenings:  o a brushing   F a fixed reminder   A the agent's (week's median)\n"
     )
-    ruler = "".join(
-        f"{wall_time(1, h):%H:%M}".ljust(_CELLS_PER_H) for h in range(_FIRST_H, _LAST_H)
-    )
+    labels = (f"{wall_time(1, hour):%H:%M}" for hour in range(_FIRST_H, _LAST_H))
+    ruler = "".join(label.ljust(_CELLS_PER_H) for label in labels)
     click.echo(f"{'':9}{'':{_WIDTH}}  reminded in time")
     click.echo(f"{'':9}{ruler:{_WIDTH}}    fixed    agent")
     for week in range(len(total)):
@@ -68,11 +61,7 @@ def demo(seed: int, out: Path, as_json: bool) -> None:
 
 
 def _chart(brushed: "Array", fixed: float, learned: float) -> str:
-    marks = [(hour, "o") for hour in brushed]
-    marks += [
-        (fixed, click.style("F", fg="red")),
-        (learned, click.style("A", fg="green", bold=True)),
-    ]
+    marks = [(hour, "o") for hour in brushed] + [(fixed, _FIXED), (learned, _LEARNED)]
     cells = [" "] * _WIDTH
     for hour, mark in marks:
         if _FIRST_H <= hour <= _LAST_H:

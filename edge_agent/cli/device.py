@@ -5,16 +5,8 @@ from pathlib import Path
 
 import click
 
-from edge_agent.cli.common import (
-    FILE,
-    date_order_option,
-    device_clock,
-    echo_json,
-    json_option,
-    open_agent,
-    pass_person,
-    typed_time,
-)
+from edge_agent.cli.common import FILE, date_order_option, json_option, show, typed_time
+from edge_agent.cli.home import device_clock, open_agent, pass_person
 from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import InputError
 
@@ -67,11 +59,11 @@ def doctor(home: Home, as_json: bool) -> None:
     from edge_agent.service.doctor import Level, examine
 
     findings = list(examine(home))
-    if as_json:
-        echo_json([finding._asdict() for finding in findings])
-    else:
-        for check, level, detail, person in findings:
-            click.echo(f"{level:8} {f'{person}, ' if person else ''}{check}: {detail}")
+    lines = [
+        f"{level:8} {f'{person}, ' if person else ''}{check}: {detail}"
+        for check, level, detail, person in findings
+    ]
+    show(as_json, [finding._asdict() for finding in findings], "\n".join(lines))
     if any(finding.level is Level.PROBLEM for finding in findings):
         raise click.exceptions.Exit(1)
 
@@ -94,9 +86,8 @@ def clock(home: Home, time: str | None, date_order: str | None, as_json: bool) -
             device.set(typed_time(time, zone, date_order), Source.USER)
         reading = device.read()
         now, trust = reading.now.astimezone(zone), agent.judge_clock(reading).trust
-    if as_json:
-        return echo_json({"now": now, "trust": trust, "set_by": reading.source})
-    click.echo(f"{now:%a %Y-%m-%d %H:%M:%S %Z}: {trust}")
+    record = {"now": now, "trust": trust, "set_by": reading.source}
+    show(as_json, record, f"{now:%a %Y-%m-%d %H:%M:%S %Z}: {trust}")
 
 
 @click.command()

@@ -6,16 +6,8 @@ from datetime import timedelta
 
 import click
 
-from edge_agent.cli.common import (
-    date_order_option,
-    device_clock,
-    echo_json,
-    json_option,
-    named_person,
-    open_agent,
-    pass_person,
-    typed_time,
-)
+from edge_agent.cli.common import date_order_option, json_option, show, typed_time
+from edge_agent.cli.home import device_clock, named_person, open_agent, pass_person
 from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import ConfigError, DeliveryError, InputError, StoreError
 from edge_agent.routine.brushing import Brushing
@@ -73,9 +65,8 @@ def correct(
         if undo:
             agent.revert_brushing(at)
             return click.echo("Put back as it was logged.")
-        agent.correct_brushing(
-            at, typed_time(start, zone, date_order, day=at) if start else None, _seconds(duration)
-        )
+        real_start = typed_time(start, zone, date_order, day=at) if start else None
+        agent.correct_brushing(at, real_start, _seconds(duration))
     click.echo("Corrected.")
 
 
@@ -97,10 +88,9 @@ def delete(person: PersonFolder, time: tuple[str, ...], date_order: str | None) 
 def people(home: Home, as_json: bool) -> None:
     """List the people on this device. `init --person NAME` adds one."""
     everyone = home.everyone()
-    if as_json:
-        return echo_json([{"name": it.name or None, "folder": str(it.folder)} for it in everyone])
+    rows = [{"name": it.name or None, "folder": str(it.folder)} for it in everyone]
     unnamed = "(no name; give one with `edge-agent init --name NAME`)"
-    click.echo("\n".join(it.name or unnamed for it in everyone) or "Nobody is set up yet.")
+    show(as_json, rows, "\n".join(it.name or unnamed for it in everyone) or "Nobody is set up yet.")
 
 
 @click.command()

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from edge_agent.cli.common import named_person, open_agent, person_option
+from edge_agent.cli.home import named_person, open_agent, person_option
 from edge_agent.config import REQUIRED, TRIAL_PROBABILITY
 from edge_agent.config.checks import BEST, FORECASTERS, POLICIES, TIMINGS, check_setting
 from edge_agent.config.home import Home

@@ -6,18 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edge_agent.cli.common import (
-    FILE,
-    brushing_record,
-    count,
-    date_order_option,
-    describe,
-    device_clock,
-    echo_json,
-    json_option,
-    open_agent,
-    pass_person,
-)
+from edge_agent.cli.common import FILE, date_order_option, echo_json, json_option, show
+from edge_agent.cli.home import device_clock, open_agent, pass_person
+from edge_agent.cli.wording import brushing_record, count, describe
 from edge_agent.config.home import PersonFolder
 from edge_agent.routine.windows import part_of_day
 
@@ -42,29 +33,26 @@ def status(person: PersonFolder, as_json: bool) -> None:
         listened = listened and listened.astimezone(agent.config.zone).replace(microsecond=0)
     reminder = upcoming.reminder
     if as_json:
-        return echo_json(
-            {
-                "next_reminder": reminder.at,
-                "window": part_of_day(reminder.window),
-                "silent": reminder.silent,
-                "follow_up": reminder.follow_up,
-                "probability": upcoming.probability,
-                "provisional": upcoming.provisional,
-                "reason": upcoming.decision.reason,
-                "why": upcoming.why,
-                "inputs": upcoming.decision.inputs.to_json(),
-                "last_brushing": last[0].start if last else None,
-                "listened_until": listened,
-                "brushes": [brush["address"] for brush in brushes],
-                "brush_states": brushes,
-                "clock": epoch.trust,
-                "reminders_held": held,
-                **models._asdict(),
-            }
-        )
-    if (until := agent.config.pause_until) and until >= reading.now.astimezone(
-        agent.config.zone
-    ).date():
+        record = {
+            "next_reminder": reminder.at,
+            "window": part_of_day(reminder.window),
+            "silent": reminder.silent,
+            "follow_up": reminder.follow_up,
+            "probability": upcoming.probability,
+            "provisional": upcoming.provisional,
+            "reason": upcoming.decision.reason,
+            "why": upcoming.why,
+            "inputs": upcoming.decision.inputs.to_json(),
+            "last_brushing": last[0].start if last else None,
+            "listened_until": listened,
+            "brushes": [brush["address"] for brush in brushes],
+            "brush_states": brushes,
+            "clock": epoch.trust,
+            "reminders_held": held,
+        }
+        return echo_json(record | models._asdict())
+    today = reading.now.astimezone(agent.config.zone).date()
+    if (until := agent.config.pause_until) and until >= today:
         click.echo(f"Reminders are paused up to {until:%a %d %b}; `edge-agent resume` ends that.")
     if held:
         click.echo("Reminders are held until the clock is set; see `edge-agent doctor`.")
@@ -123,9 +111,8 @@ def import_(person: PersonFolder, file: Path, as_json: bool, **options: str | No
         now = device_clock().read().now
         rows = read_import(file, agent.config.zone, now, **options)
         added = agent.add_brushings(rows)
-    if as_json:
-        return echo_json({"added": added, "already_logged": len(rows) - added})
-    click.echo(f"Added {count(added, 'brushing')}; {len(rows) - added:,} already in the log.")
+    text = f"Added {count(added, 'brushing')}; {len(rows) - added:,} already in the log."
+    show(as_json, {"added": added, "already_logged": len(rows) - added}, text)
 
 
 def _brush_record(brush: "Brush", zone: tzinfo) -> dict[str, Any]:

@@ -1,11 +1,14 @@
 """`set`, `notify`, `pause` and `resume`: how and when reminders reach a person."""
 
+import sys
+from contextlib import redirect_stdout
 from dataclasses import fields
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import click
 
-from edge_agent.cli.common import device_clock, echo_json, json_option, open_agent, pass_person
+from edge_agent.cli.common import json_option, show
+from edge_agent.cli.home import device_clock, open_agent, pass_person
 from edge_agent.config import Config
 from edge_agent.config.checks import check_setting
 from edge_agent.config.home import PersonFolder, setting_name
@@ -43,8 +46,6 @@ def set_(person: PersonFolder, key: str, values: tuple[str, ...], default: bool)
 def notify(person: PersonFolder, silent: bool, as_json: bool) -> None:
     """Send a test reminder through each notifier. It exits with 1 if any fails."""
     import asyncio
-    import sys
-    from contextlib import redirect_stdout
 
     from edge_agent.decide.decision import Reminder
     from edge_agent.decide.wording import message_for
@@ -52,7 +53,7 @@ def notify(person: PersonFolder, silent: bool, as_json: bool) -> None:
     from edge_agent.notify.notifiers import notifiers
 
     with open_agent(person) as agent:
-        channels = notifiers(agent.config, agent.identifier())
+        by_name = notifiers(agent.config, agent.identifier())
         now = device_clock().read().now.astimezone(agent.config.zone)
         reminder = Reminder(0, now, *message_for(locate(now)[0], agent.config, None), silent)
 
@@ -66,12 +67,11 @@ def notify(person: PersonFolder, silent: bool, as_json: bool) -> None:
         return "delivered"
 
     async def try_all() -> list[str]:
-        return await asyncio.gather(*map(try_one, channels.values()))
+        return await asyncio.gather(*map(try_one, by_name.values()))
 
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
-        results = dict(zip(channels, asyncio.run(try_all()), strict=True))
-    lines = [f"{name}: {result}" for name, result in results.items()]
-    echo_json(results) if as_json else click.echo("\n".join(lines))
+        results = dict(zip(by_name, asyncio.run(try_all()), strict=True))
+    show(as_json, results, "\n".join(f"{name}: {result}" for name, result in results.items()))
     if any(result.startswith("failed") for result in results.values()):
         raise click.exceptions.Exit(1)
 
@@ -85,7 +85,7 @@ def pause(person: PersonFolder, until: str | None, days: int | None, first: str 
     """Send no reminders during a holiday. Brushings are still logged."""
     if bool(until) == bool(days):
         raise click.UsageError("Give either --until or --days.")
-    now: datetime = device_clock().read().now.astimezone(person.config().zone)
+    now = device_clock().read().now.astimezone(person.config().zone)
     today = wall_time(locate(now)[0]).date()
     start = check_setting("pause_from", first) if first else today
     end = start + timedelta(days - 1) if days else check_setting("pause_until", until)

@@ -8,15 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edge_agent.cli.common import (
-    FILE,
-    count,
-    date_order_option,
-    echo_json,
-    json_option,
-    timezone_option,
-    zone_named,
-)
+from edge_agent.cli.common import FILE, echo_json, json_option, time_options, zone_named
+from edge_agent.cli.wording import count
 from edge_agent.config import Config
 from edge_agent.config.checks import FORECASTERS, TIMINGS, check_setting
 from edge_agent.errors import InputError
@@ -36,26 +29,17 @@ if TYPE_CHECKING:
 @click.option("--alpha", type=float, help="Fix alpha, for mean-sigma.")
 @click.option("--offset", "offset_h", type=float, help="Fix the offset in hours, for the others.")
 @click.option("--bundle", metavar="DIR", help="Use this bundle, not the shipped one.")
-@timezone_option
-@date_order_option
+@time_options
 @click.option("--out", type=FILE, help="Write every planned reminder to this CSV.")
 @json_option
-def replay(
-    events: Path,
-    timezone: str | None,
-    date_order: str | None,
-    out: Path | None,
-    as_json: bool,
-    **options: Any,
-) -> None:
+def replay(events: Path, out: Path | None, as_json: bool, **options: Any) -> None:
     """Run the agent over participant,timestamp rows, and print its coverage."""
     from edge_agent.files.events import read_cohort
     from edge_agent.files.table import write_table
     from edge_agent.hosts import replay as library
 
-    settings = {
-        key: check_setting(key, value) for key, value in options.items() if value is not None
-    }
+    timezone, date_order = options.pop("timezone"), options.pop("date_order")
+    settings = {key: check_setting(key, it) for key, it in options.items() if it is not None}
     people = read_cohort(events, zone_named(timezone), date_order)
     if out and (not out.parent.is_dir() or (out.exists() and out.samefile(events))):
         raise InputError(f"--out must be in a folder that exists, and not the input: {out}")

@@ -6,28 +6,20 @@ from pathlib import Path
 import click
 
 from edge_agent.cli.collect import open_archive
-from edge_agent.cli.common import (
-    FILE,
-    count,
-    device_clock,
-    echo_json,
-    json_option,
-    named_person,
-    open_agent,
-    output_path,
-    pass_person,
-    person_option,
-)
+from edge_agent.cli.common import echo_json, json_option, out_option, show
+from edge_agent.cli.home import device_clock, named_person, open_agent, pass_person, person_option
+from edge_agent.cli.wording import count
 from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import EdgeAgentError, InputError
 from edge_agent.routine.windows import part_of_day, wall_time
 
-_out_option = click.option("--out", type=FILE, required=True, callback=output_path)
+_FORMATS = click.Choice(["trial", "events"], case_sensitive=False)
+_DAYS = click.IntRange(1, 36500)
 
 
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Print each request's body, and send nothing.")
-@click.option("--out", type=FILE, callback=output_path, help="Write them all to a file instead.")
+@out_option(help="Write them all to a file instead.")
 @click.option("--all", "everything", is_flag=True, help="Send again what was sent before.")
 @json_option
 @pass_person
@@ -47,29 +39,19 @@ def sync(
             return echo_json(list(uploads)) if as_json else click.echo("".join(lines), nl=False)
         if out:
             replace_text(out, "".join(lines))
-            return echo_json({"file": str(out)}) if as_json else click.echo(f"Wrote {out}.")
+            return show(as_json, {"file": str(out)}, f"Wrote {out}.")
         uploader.resend(everything=everything)
         stored, refused = uploader.send()
-    if as_json:
-        echo_json({"sent": stored, "refused": refused})
-    else:
-        click.echo(f"Sent {count(stored, 'window')}.")
+    show(as_json, {"sent": stored, "refused": refused}, f"Sent {count(stored, 'window')}.")
     if refused:
         window, reason = min(refused.items())
-        raise EdgeAgentError(
-            f"the receiver refused {len(refused)}, the first for {_day(window)} ({reason})"
-        )
+        first = f"the first for {_day(window)} ({reason})"
+        raise EdgeAgentError(f"the receiver refused {len(refused)}, {first}")
 
 
 @click.command()
-@click.option(
-    "--format",
-    "kind",
-    type=click.Choice(["trial", "events"], case_sensitive=False),
-    default="trial",
-    show_default=True,
-)
-@_out_option
+@click.option("--format", "kind", type=_FORMATS, default="trial", show_default=True)
+@out_option(required=True)
 @click.option("--database", metavar="PATH|URL", help="A receiver's, instead of this device's log.")
 @click.option("--everyone", is_flag=True, help="All the people on this device.")
 @person_option
@@ -96,14 +78,8 @@ def export(home: Home, kind: str, out: Path, everyone: bool, database: str | Non
 
 
 @click.command()
-@_out_option
-@click.option(
-    "--days",
-    type=click.IntRange(1, 36500),
-    default=90,
-    show_default=True,
-    help="How far back.",
-)
+@out_option(required=True)
+@click.option("--days", type=_DAYS, default=90, show_default=True, help="How far back.")
 @pass_person
 def report(person: PersonFolder, out: Path, days: int) -> None:
     """Write one page of brushings, forecasts and reminders, for any browser."""
@@ -122,12 +98,13 @@ def audit(person: PersonFolder, as_json: bool) -> None:
     """Make each logged decision again from its inputs. It exits with 1 if any differs."""
     with open_agent(person) as agent:
         total, differences = len(agent.decisions()), agent.audit()
-    if as_json:
-        echo_json({"decisions": total, "differences": [each._asdict() for each in differences]})
-    else:
-        for window, field, logged, recomputed in differences:
-            click.echo(f"{_day(window)}: {field} is logged as {logged}, but comes to {recomputed}")
-        click.echo(f"Checked {count(total, 'decision')}: {count(len(differences), 'difference')}.")
+    lines = [
+        f"{_day(window)}: {field} is logged as {logged}, but comes to {recomputed}"
+        for window, field, logged, recomputed in differences
+    ]
+    lines.append(f"Checked {count(total, 'decision')}: {count(len(differences), 'difference')}.")
+    record = {"decisions": total, "differences": [each._asdict() for each in differences]}
+    show(as_json, record, "\n".join(lines))
     if differences:
         raise click.exceptions.Exit(1)
 

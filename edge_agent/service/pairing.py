@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from edge_agent.brush.brands import brand_named
 from edge_agent.brush.brands.base import Advertisement, Brand
 from edge_agent.brush.pairing import SETTLE_S, Found, Pairing
 from edge_agent.brush.radio import Radio
@@ -13,12 +14,9 @@ from edge_agent.errors import BondError, RadioError
 
 
 async def find_brush(
-    timeout_s: float,
-    on_listening: Callable[[], None],
-    brand: Brand | None = None,
-    address: str | None = None,
+    timeout_s: float, on_listening: Callable[[], None], brand: str | None, address: str | None
 ) -> Found:
-    radio, pairing = Radio(), Pairing(time.time(), brand, address)
+    radio, pairing = Radio(), Pairing(time.time(), brand_named(brand) if brand else None, address)
     devices, has_candidate = {}, asyncio.Event()
 
     def hear(device: Any, advertisement: Advertisement) -> None:

@@ -1,61 +1,21 @@
 """Commands for the recommender paper: which intervention."""
 
 import math
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 
-from edge_agent.cli.common import (
-    FILE,
-    FOLDER,
-    date_order_option,
-    echo_json,
-    json_option,
-    output_path,
-    timezone_option,
-    zone_named,
-)
+from edge_agent.cli.common import FILE, FOLDER, echo_json, out_option, zone_named
 from edge_agent.errors import InputError
 from edge_agent.files.series import read_series
 from edge_agent.files.table import write_table
 from edge_agent.forecast import bundle as forecasters
-from edge_agent.recommend.days import MINUTES, DaySeries
-from models.commands.options import jobs_option, seed_option
+from edge_agent.recommend.days import DaySeries
+from models.commands.options import jobs_option, series_options
 from models.which.fit_settings import FitSettings
 from models.which.trial import read_arm_settings, read_trial
-
-_BIN_WIDTHS = [width for width in range(5, 121) if MINUTES % width == 0]
-
-
-def series_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        json_option,
-        seed_option,
-        date_order_option,
-        timezone_option,
-        click.option(
-            "--updates",
-            type=click.IntRange(1, 100_000),
-            default=FitSettings.updates,
-            show_default=True,
-            help="Of the autoencoder.",
-        ),
-        click.option("--fit-power", is_flag=True, help="Fit Box-Cox's power, in place of 0.5."),
-        click.option(
-            "--bin",
-            "bin_min",
-            type=click.Choice(_BIN_WIDTHS),
-            metavar="MINUTES",
-            help="Default: 10, or the file's own if wider.",
-        ),
-        click.option("--brushings", is_flag=True, help="STEPS is a table of brushings instead."),
-        click.argument("steps", type=FILE),
-    ):
-        command = option(command)
-    return command
 
 
 @click.command()
@@ -66,12 +26,7 @@ def series_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--threshold", type=float, default=0, help="The least improvement to recommend.")
 @click.option("--figures", type=FOLDER, help="Draw reconstructions, t-SNE and sign accuracy here.")
 def recommender(
-    table: Path,
-    out: Path,
-    arms: Path | None,
-    threshold: float,
-    figures: Path | None,
-    **options: Any,
+    table: Path, out: Path, arms: Path | None, threshold: float, **options: Any
 ) -> None:
     """Compare predictors of who improves under which arm, and write a bundle.
 
@@ -91,28 +46,23 @@ def recommender(
     from models.which.results import comparison, comparison_text
 
     learned = Representation.fit(list(trial.baselines.values()), fit_settings)
-    weeks = {
-        name: learned.weeks(trial.baselines[name]) for own in trial.arms.values() for name in own
-    }
+    people = [name for own in trial.arms.values() for name in own]
+    weeks = {name: learned.weeks(trial.baselines[name]) for name in people}
     model, evidence = fit_model(learned.day_format, weeks, trial.arms, fit_settings.seed)
     note = f" ({trial.note})" if trial.note else ""
-    model = model._replace(
-        trained_on=f"{len(weeks)} people in {options['steps'].name} and {table.name}{note}",
-        arms={
-            name: it._replace(settings=settings.get(name, {})) for name, it in model.arms.items()
-        },
-        threshold=threshold,
-    )
+    trained_on = f"{len(weeks)} people in {options['steps'].name} and {table.name}{note}"
+    fitted = {name: it._replace(settings=settings.get(name, {})) for name, it in model.arms.items()}
+    model = model._replace(trained_on=trained_on, arms=fitted, threshold=threshold)
     gap = write_bundle(model, learned, evidence, out)
     if options["as_json"]:
         echo_json(list(comparison(evidence)))
     else:
         click.echo(f"Trained on {model.trained_on}.\n\n{comparison_text(evidence)}\n")
         click.echo(f"Wrote {out}. Its encoder differs from torch's by at most {gap:.1g}.")
-    if figures:
+    if options["figures"]:
         from models.which.figures import draw_figures
 
-        draw_figures(learned, evidence, figures)
+        draw_figures(learned, evidence, options["figures"])
 
 
 @click.command()
@@ -127,16 +77,11 @@ def reconstruction(jobs: int | None, **options: Any) -> None:
     rows = list(compare(list(series.values()), fit_settings, jobs))
     if options["as_json"]:
         return echo_json(rows)
-    cells = [
-        [
-            row["model"],
-            f"{row['weights']:,}",
-            f"{row['log_likelihood']:.3f}",
-            "{:+.3f} to {:+.3f}".format(*row["against_clockwork"]) if place else "",
-            f"{row['rmse']:.3f}",
-        ]
-        for place, row in enumerate(rows)
-    ]
+    cells = []
+    for place, row in enumerate(rows):
+        gap = "{:+.3f} to {:+.3f}".format(*row["against_clockwork"]) if place else ""
+        likelihood, rmse = f"{row['log_likelihood']:.3f}", f"{row['rmse']:.3f}"
+        cells.append([row["model"], f"{row['weights']:,}", likelihood, gap, rmse])
     headers = ["Model", "Weights", "Log likelihood of a bin", "Less Clockwork's (95%)", "RMSE"]
     click.echo(table(cells, headers))
 
@@ -151,7 +96,7 @@ def reconstruction(jobs: int | None, **options: Any) -> None:
     show_default=True,
     help="The outcome's own sd; the effect's is 0.1.",
 )
-@click.option("--out", type=FILE, callback=output_path, help="Only write one such TRIAL table.")
+@out_option(help="Only write one such TRIAL table.")
 def planted(trials: int, noise: float, out: Path | None, **options: Any) -> None:
     """Semi-synthetic: plant an effect on real days, or none, and see what is recovered."""
     series, fit_settings = _load(options)
@@ -167,19 +112,14 @@ def planted(trials: int, noise: float, out: Path | None, **options: Any) -> None
         lines = [(name, arm, it, NOTE) for arm, own in arms.items() for name, it in own.items()]
         return write_table(out, ["participant", "arm", "improvement", "data_note"], lines)
     learned = Representation.fit(list(series.values()), fit_settings)
-    rows = [
-        recovery(people, learned, effect, noise, trials, fit_settings.seed)
-        for effect in (EFFECT, 0)
-    ]
+    seed = fit_settings.seed
+    rows = [recovery(people, learned, effect, noise, trials, seed) for effect in (EFFECT, 0)]
     if options["as_json"]:
         return echo_json(rows)
-    cells = [
-        [
-            f"RMSE, {name}",
-            *(f"{it['rmse'][name]:.2f} ({it['person_rmse'][name]:.2f})" for it in rows),
-        ]
-        for name in rows[0]["rmse"]
-    ]
+    cells = []
+    for name in rows[0]["rmse"]:
+        errors = (f"{row['rmse'][name]:.2f} ({row['person_rmse'][name]:.2f})" for row in rows)
+        cells.append([f"RMSE, {name}", *errors])
     for name in ("skill_claimed", "better_arm_chosen", "abstained", "interval_held"):
         shares = ("" if row[name] is None else f"{row[name]:.0%}" for row in rows)
         cells.append([name.replace("_", " ").capitalize(), *shares])

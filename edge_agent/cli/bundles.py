@@ -1,4 +1,4 @@
-"""`recommend`: which intervention is likely to help."""
+"""`bundle` and `recommend`: putting a trained bundle to use."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -6,19 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edge_agent.cli.common import (
-    FILE,
-    FOLDER,
-    date_order_option,
-    device_clock,
-    echo_json,
-    json_option,
-    named_person,
-    open_agent,
-    person_option,
-    timezone_option,
-    zone_named,
-)
+from edge_agent.cli.common import FILE, FOLDER, json_option, show, time_options, zone_named
+from edge_agent.cli.home import device_clock, named_person, open_agent, pass_person, person_option
 from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import InputError
 
@@ -27,13 +16,35 @@ if TYPE_CHECKING:
 
 
 @click.command()
+@click.argument("folder", required=False, type=FOLDER)
+@click.option("--default", is_flag=True, help="Go back to the bundle that ships with the agent.")
+@json_option
+@pass_person
+def bundle(person: PersonFolder, folder: Path | None, default: bool, as_json: bool) -> None:
+    """Install the model bundle in FOLDER, or show the one in use."""
+    from edge_agent.forecast.bundle import DEFAULT_FOLDER, load_bundle
+    from edge_agent.service.install_bundle import install_bundle
+
+    if folder and default:
+        raise click.UsageError("Give a folder or --default, not both.")
+    if folder:
+        install_bundle(person, folder)
+    if default:
+        person.configure({"bundle": None})
+    place = Path(person.config().bundle or DEFAULT_FOLDER)
+    in_use = load_bundle(place)
+    record = {"version": in_use.version, "trained_on": in_use.trained_on, "folder": str(place)}
+    text = f"Using bundle {in_use.version}, trained on {in_use.trained_on}.\nIt is in {place}."
+    show(as_json, record, text)
+
+
+@click.command()
 @click.argument("steps", type=FILE, required=False)
 @click.option("--bundle", type=FOLDER, required=True, help="From `python -m models recommender`.")
 @click.option("--participant", help="Only this one of the file's people.")
 @click.option("--threshold", type=float, help="The least improvement. Default: the bundle's.")
 @click.option("--accept", is_flag=True, help="Take on the arm's messages and delivery policy.")
-@timezone_option
-@date_order_option
+@time_options
 @json_option
 @person_option
 @click.pass_obj
@@ -61,14 +72,9 @@ def recommend(
         raise InputError(f"{steps} holds {len(people)} people; pick one with --participant")
     advice = {name: recommender.recommend(it, options["threshold"]) for name, it in people.items()}
     accepted = accept and _accept(home.person(named_person()), recommender, *advice.values())
-    if as_json:
-        echo_json(
-            [{"participant": k, **asdict(it), "trained_on": trained_on} for k, it in advice.items()]
-        )
-    else:
-        click.echo(f"Trained on {trained_on}.")
-        for name, recommendation in advice.items():
-            _print(name, recommendation)
+    rows = [{"participant": k, **asdict(it), "trained_on": trained_on} for k, it in advice.items()]
+    paragraphs = [_describe(name, recommendation) for name, recommendation in advice.items()]
+    show(as_json, rows, "\n\n".join([f"Trained on {trained_on}.", *paragraphs]))
     if accepted:
         click.echo(accepted, err=as_json)
 
@@ -89,11 +95,11 @@ def _accept(person: PersonFolder, recommender: "Recommender", advice: "Recommend
     return "\n".join([f"Accepted {advice.arm}.", *lines])
 
 
-def _print(name: str, advice: "Recommendation") -> None:
-    click.echo(f"\n{name}: {advice.arm or 'no recommendation'}. {advice.why}")
-    for arm, it in advice.predictions.items():
-        click.echo(
-            f"  {arm}: {it.improvement:+.3f} (90%: {it.low:+.3f} to {it.high:+.3f}). "
-            f"The {it.similar_people} most alike averaged {it.similar_improvement:+.3f}, "
-            f"and {it.similar_improved_share:.0%} of them improved."
-        )
+def _describe(name: str, advice: "Recommendation") -> str:
+    arms = (
+        f"  {arm}: {it.improvement:+.3f} (90%: {it.low:+.3f} to {it.high:+.3f}). "
+        f"The {it.similar_people} most alike averaged {it.similar_improvement:+.3f}, "
+        f"and {it.similar_improved_share:.0%} of them improved."
+        for arm, it in advice.predictions.items()
+    )
+    return "\n".join([f"{name}: {advice.arm or 'no recommendation'}. {advice.why}", *arms])

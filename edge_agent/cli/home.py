@@ -1,0 +1,48 @@
+"""How a command reaches the home folder's people, their agents and the clock."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from edge_agent.config.home import PersonFolder
+
+if TYPE_CHECKING:
+    from edge_agent.agent import Agent
+    from edge_agent.clock.system import DeviceClock
+
+person_option = click.option(
+    "--person",
+    metavar="NAME",
+    expose_value=False,
+    callback=lambda context, _, name: name is None or context.meta.update(person=name),
+    help="Who, on a device with several people. Default: the first.",
+)
+
+
+def named_person() -> str | None:
+    """What `person_option` was given, before or after the command's name."""
+    return click.get_current_context().meta.get("person")
+
+
+def pass_person(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds `--person`, and passes that person's folder first."""
+
+    @wraps(command)
+    def with_person(*args: Any, **options: Any) -> None:
+        command(click.get_current_context().obj.person(named_person()), *args, **options)
+
+    return person_option(with_person)
+
+
+def open_agent(person: PersonFolder) -> "Agent":
+    from edge_agent.agent import Agent
+
+    return Agent.open(person.folder)
+
+
+def device_clock() -> "DeviceClock":
+    from edge_agent.clock.system import DeviceClock
+
+    return DeviceClock(click.get_current_context().obj.clock_path)
