@@ -22,7 +22,7 @@ class Notifier:
         raise NotImplementedError
 
     async def replace(self, notification_id: str | None, reminder: Reminder) -> str | None:
-        """Like `send`. Most channels replace the earlier by themselves, or cannot."""
+        """Like `send`. Most notifiers replace the earlier by themselves, or cannot."""
         return await self.send(reminder)
 
     async def withdraw(self, notification_id: str) -> None:

@@ -39,10 +39,8 @@ class Courier:
         id, name, _, shown_as = delivery
         try:
             if reminder:
-                status, detail = (
-                    Status.DELIVERED,
-                    await attempt(notifier.replace(shown_as, reminder)),
-                )
+                detail = await attempt(notifier.replace(shown_as, reminder))
+                status = Status.DELIVERED
             else:
                 await attempt(notifier.withdraw(shown_as or ""))
                 status, detail = Status.WITHDRAWN, None

@@ -8,16 +8,12 @@ if TYPE_CHECKING:
     from dbus_fast.aio import MessageBus
 
 
-async def connect(*, session: bool = False) -> "MessageBus":
+@asynccontextmanager
+async def connected(*, session: bool = False) -> AsyncIterator["MessageBus"]:
     from dbus_fast import BusType
     from dbus_fast.aio import MessageBus
 
-    return await MessageBus(bus_type=BusType.SESSION if session else BusType.SYSTEM).connect()
-
-
-@asynccontextmanager
-async def connected(*, session: bool = False) -> AsyncIterator["MessageBus"]:
-    bus = await connect(session=session)
+    bus = await MessageBus(bus_type=BusType.SESSION if session else BusType.SYSTEM).connect()
     try:
         yield bus
     finally:
@@ -25,17 +21,12 @@ async def connected(*, session: bool = False) -> AsyncIterator["MessageBus"]:
 
 
 async def call(
-    bus: "MessageBus",
-    to: str,
-    path: str,
-    interface: str,
-    member: str,
-    signature: str = "",
-    *body: Any,
+    bus: "MessageBus", target: tuple[str, str, str], member: str, signature: str = "", *body: Any
 ) -> list[Any]:
+    """`target` is a bus name, an object's path and an interface."""
     from dbus_fast import DBusError, Message
 
-    reply = await bus.call(Message(to, path, interface, member, signature=signature, body=[*body]))
+    reply = await bus.call(Message(*target, member, signature=signature, body=[*body]))
     if reply.error_name:
         raise DBusError(reply.error_name, " ".join([reply.error_name, *map(str, reply.body)]))
     return reply.body

@@ -52,9 +52,8 @@ def request(method: str, url: str, body: object, token: str | None, timeout_s: f
     opener = build_opener(_AnyStatus, ProxyHandler({} if is_loopback(parts.hostname) else None))
     try:
         with opener.open(prepared, timeout=timeout_s) as reply:
-            return Reply(
-                reply.status, reply.read(_LARGEST_REPLY), reply.headers["Retry-After"] or ""
-            )
+            retry_after = reply.headers["Retry-After"] or ""
+            return Reply(reply.status, reply.read(_LARGEST_REPLY), retry_after)
     except HTTPException as error:
         raise OSError(f"{parts.hostname} broke off its answer ({type(error).__name__})") from None
     except OSError as error:

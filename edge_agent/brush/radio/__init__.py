@@ -3,19 +3,18 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeAlias, TypeVar
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import Any, TypeVar
 
 from bleak import BleakClient, BleakScanner
 from bleak.backends.device import BLEDevice
-from bleak.backends.scanner import AdvertisementData
+from bleak.backends.scanner import AdvertisementDataCallback
 
 from edge_agent.brush.brands.base import Link
 from edge_agent.brush.radio import bluez
 from edge_agent.brush.radio.errors import BONDING, LINKING, SCANNING, Remedies, failure
 from edge_agent.errors import RadioError
 
-Scanner: TypeAlias = Callable[[BLEDevice, AdvertisementData], None]
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
@@ -26,9 +25,9 @@ class Radio:
         self._connecting = asyncio.Lock()  # an adapter makes one connection at a time
 
     @asynccontextmanager
-    async def scanning(self, listener: Scanner) -> AsyncIterator[None]:
+    async def scanning(self, hear: AdvertisementDataCallback) -> AsyncIterator[None]:
         async def start() -> BleakScanner:
-            scanner = BleakScanner(listener)
+            scanner = BleakScanner(hear)
             await scanner.start()
             return scanner
 
@@ -60,12 +59,9 @@ class Radio:
     @asynccontextmanager
     async def watching(self, on_change: Callable[[], None]) -> AsyncIterator[None]:
         """Tell of an adapter or a BlueZ that comes or goes, since a scanner just falls silent."""
-        stop = await self._tidy(bluez.watch(on_change))
-        try:
+        async with AsyncExitStack() as stack:
+            await self._tidy(stack.enter_async_context(bluez.watching(on_change)))
             yield
-        finally:
-            if stop:
-                stop()
 
     async def call(
         self, problem: str, call: Awaitable[T], remedies: Remedies = LINKING, deadlines: int = 1
@@ -76,12 +72,11 @@ class Radio:
         except Exception as error:  # bleak, D-Bus and the OS each raise their own kinds
             raise failure(problem, error, remedies) from error
 
-    async def _tidy(self, call: Awaitable[T]) -> T | None:
+    async def _tidy(self, call: Awaitable[object]) -> None:
         try:
-            return await self.call("tidying up failed", call)
+            await self.call("tidying up failed", call)
         except RadioError as error:
             logger.debug("%s", error)
-            return None
 
 
 class _Link:
@@ -104,9 +99,8 @@ class _Link:
 
     async def write(self, uuid: str, value: bytes) -> None:
         confirmed = "write" in getattr(self._characteristic(uuid), "properties", ())
-        await self._radio.call(
-            "a write failed", self.client.write_gatt_char(uuid, value, confirmed)
-        )
+        writing = self.client.write_gatt_char(uuid, value, confirmed)
+        await self._radio.call("a write failed", writing)
 
     async def subscribe(self, uuid: str) -> None:
         def receive(_: object, value: bytearray) -> None:

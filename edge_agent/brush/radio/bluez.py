@@ -1,9 +1,10 @@
 """What bleak leaves out on Linux: bonding unattended, links left behind, and restarts."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
-from edge_agent.system.dbus import call, connect, connected
+from edge_agent.system.dbus import call, connected
 
 if TYPE_CHECKING:
     from dbus_fast import Message
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 _BLUEZ, _DEVICE, _ADAPTER = "org.bluez", "org.bluez.Device1", "org.bluez.Adapter1"
 _DBUS, _PROPERTIES = "org.freedesktop.DBus", "org.freedesktop.DBus.Properties"
 _OBJECTS = "org.freedesktop.DBus.ObjectManager"
+_AGENT_MANAGER = _BLUEZ, "/org/bluez", "org.bluez.AgentManager1"
 _AGENT_PATH = "/edge_agent/bonding"
 _CHANGES = (
     f"sender='{_DBUS}',member='NameOwnerChanged',arg0='{_BLUEZ}'",
@@ -34,17 +36,14 @@ async def bond(device_path: str) -> str:
     async with connected() as bus:
         device = (await _devices(bus))[device_path]
         if device.get("Paired"):
-            await call(bus, _BLUEZ, device["Adapter"], _ADAPTER, "RemoveDevice", "o", device_path)
+            await call(bus, (_BLUEZ, device["Adapter"], _ADAPTER), "RemoveDevice", "o", device_path)
             raise ValueError("the old bond was stale, and is now removed")
         # It is not made the default agent, so it answers only for our own request.
         bus.add_message_handler(confirm)
-        agent = _AGENT_PATH, "NoInputNoOutput"
-        await call(
-            bus, _BLUEZ, "/org/bluez", "org.bluez.AgentManager1", "RegisterAgent", "os", *agent
-        )
-        await call(bus, _BLUEZ, device_path, _DEVICE, "Pair")
+        await call(bus, _AGENT_MANAGER, "RegisterAgent", "os", _AGENT_PATH, "NoInputNoOutput")
+        await call(bus, (_BLUEZ, device_path, _DEVICE), "Pair")
         trusted = _DEVICE, "Trusted", Variant("b", True)
-        await call(bus, _BLUEZ, device_path, _PROPERTIES, "Set", "ssv", *trusted)
+        await call(bus, (_BLUEZ, device_path, _PROPERTIES), "Set", "ssv", *trusted)
         return (await _devices(bus))[device_path]["Address"]
 
 
@@ -52,31 +51,26 @@ async def disconnect(addresses: list[str]) -> None:
     async with connected() as bus:
         for path, device in (await _devices(bus)).items():
             if device.get("Connected") and device["Address"] in addresses:
-                await call(bus, _BLUEZ, path, _DEVICE, "Disconnect")
+                await call(bus, (_BLUEZ, path, _DEVICE), "Disconnect")
 
 
-async def watch(on_change: Callable[[], None]) -> Callable[[], None]:
-    """Returns the function that stops watching."""
-
+@asynccontextmanager
+async def watching(on_change: Callable[[], None]) -> AsyncIterator[None]:
     def receive(signal: "Message") -> None:
         if signal.member == "NameOwnerChanged" or (
             len(signal.body) > 1 and any(name in signal.body[1] for name in ("Powered", _ADAPTER))
         ):
             on_change()
 
-    bus = await connect()
-    try:
+    async with connected() as bus:
         for rule in _CHANGES:
-            await call(bus, _DBUS, "/org/freedesktop/DBus", _DBUS, "AddMatch", "s", rule)
-    except BaseException:
-        bus.disconnect()
-        raise
-    bus.add_message_handler(receive)
-    return bus.disconnect
+            await call(bus, (_DBUS, "/org/freedesktop/DBus", _DBUS), "AddMatch", "s", rule)
+        bus.add_message_handler(receive)
+        yield
 
 
 async def _devices(bus: "MessageBus") -> dict[str, dict[str, Any]]:
     from dbus_fast import unpack_variants
 
-    [objects] = unpack_variants(await call(bus, _BLUEZ, "/", _OBJECTS, "GetManagedObjects"))
+    [objects] = unpack_variants(await call(bus, (_BLUEZ, "/", _OBJECTS), "GetManagedObjects"))
     return {path: each[_DEVICE] for path, each in objects.items() if _DEVICE in each}
