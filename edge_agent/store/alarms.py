@@ -26,12 +26,11 @@ class Alarms(Tables):
             where state = 'standing' and id / 2 <= ? order by id""",
             [until],
         )
-        return [
-            Alarm(
-                id, datetime.fromtimestamp(at, UTC), Result(result), decision_from(*json.loads(it))
-            )
-            for id, at, result, it in rows
-        ]
+        alarms = []
+        for id, at, result, text in rows:
+            decision = decision_from(*json.loads(text))
+            alarms.append(Alarm(id, datetime.fromtimestamp(at, UTC), Result(result), decision))
+        return alarms
 
     def replace_standing(self, alarms: list[Alarm], forget_before: int) -> None:
         self._run("update offers set state = 'withdrawn' where state = 'standing'")
@@ -63,6 +62,4 @@ class Alarms(Tables):
         return self._ids("was_alarm and (state = 'withdrawn' or result != ?)")
 
     def _ids(self, condition: str) -> list[int]:
-        return [
-            id for (id,) in self._run(f"select id from offers where {condition}", [Result.SENT])
-        ]
+        return self._column(f"select id from offers where {condition}", [Result.SENT])

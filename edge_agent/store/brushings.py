@@ -1,14 +1,21 @@
-"""The brushings, which are derived from the observations."""
+"""The brushings, which are derived from the observations. A start keeps its own wall clock."""
 
 from collections import Counter
 from collections.abc import Iterable
-from datetime import tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
+from operator import attrgetter
+from typing import Any
 
 from edge_agent.routine.brushing import Brushing
 from edge_agent.routine.windows import locate, span_of
-from edge_agent.store.rows import BRUSHING, BRUSHING_MARKS, brushing_from, brushing_row
-from edge_agent.store.tables import Tables
+from edge_agent.store.tables import Tables, moment
 
+# The fields that are stored just as they are.
+_PLAIN = """mode, raw_mode, high_pressure_s, observed_s, end_seen, score, stored, time_uncertain,
+    corrected, fingerprint"""
+_plain_values = attrgetter(*map(str.strip, _PLAIN.split(",")))
+BRUSHING = f"start, utc_offset_s, duration_s, last_heard, brush, {_PLAIN}"
+BRUSHING_MARKS = ", ".join("?" * len(BRUSHING.split(",")))
 _DERIVED = f"found_at, window_id, hour, {BRUSHING}"
 
 
@@ -43,3 +50,32 @@ class Brushings(Tables):
         for row in wanted.elements():
             self._run(f"insert into brushings ({_DERIVED}) values (?, ?, ?, {BRUSHING_MARKS})", row)
         return count - len(old)
+
+
+def brushing_row(brushing: Brushing) -> tuple[Any, ...]:
+    start, offset = brushing.start, brushing.start.utcoffset() or timedelta()
+    duration_s = None if brushing.duration_s is None else float(brushing.duration_s)
+    heard = brushing.last_heard and brushing.last_heard.timestamp()
+    times = int(start.timestamp()), int(offset.total_seconds()), duration_s, heard
+    return *times, brushing.brush or "", *_plain_values(brushing)
+
+
+def brushing_from(start: int, offset_s: int, duration_s: float, *rest: Any) -> Brushing:
+    last_heard, brush, mode, raw_mode, high_pressure_s, observed_s, end_seen, score, *marks = rest
+    stored, time_uncertain, corrected, fingerprint = marks
+    return Brushing(
+        datetime.fromtimestamp(start, timezone(timedelta(seconds=offset_s))),
+        duration_s,
+        brush or None,
+        mode,
+        raw_mode,
+        high_pressure_s,
+        observed_s,
+        None if end_seen is None else bool(end_seen),
+        moment(last_heard),
+        score,
+        bool(stored),
+        bool(time_uncertain),
+        bool(corrected),
+        fingerprint,
+    )

@@ -18,7 +18,7 @@ class Context(Tables):
 
     def names(self) -> list[str]:
         """In the order of their first use, which gives each its place among the features."""
-        return [name for (name,) in self._run("select name from context_names order by place")]
+        return self._column("select name from context_names order by place")
 
     def logged(self, first: int, stop: int) -> dict[int, dict[str, float]]:
         """What it was when each of these windows' reminders fell due."""

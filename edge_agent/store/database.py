@@ -34,12 +34,9 @@ class Connection:
             if path and not path.exists():
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 path.touch(mode=0o600)
-            self.db = Database(
-                sqlite3.connect(
-                    path or ":memory:", timeout=_WAIT_FOR_WRITER_S, check_same_thread=False
-                ),
-                execute_plugins=False,
-            )
+            place = path or ":memory:"
+            sqlite = sqlite3.connect(place, timeout=_WAIT_FOR_WRITER_S, check_same_thread=False)
+            self.db = Database(sqlite, execute_plugins=False)
             # A change touches a row or two in many tables, so small pages spare an SD card.
             self.db.execute("pragma page_size = 1024")
             self.db.execute("pragma cache_size = -200")  # kB; the system has its own cache

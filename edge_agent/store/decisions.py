@@ -14,9 +14,8 @@ _WITH_RESULTS = "decisions.*, result, follow_up_result, results.probability, wei
 
 class Decisions(Tables):
     def add(self, decision: Decision) -> None:
-        self._run(
-            "insert into decisions values (?, ?, ?, ?, ?, ?, ?, ?, ?)", decision_row(decision)
-        )
+        statement = "insert into decisions values (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        self._run(statement, decision_row(decision))
 
     def all(self, until: int = FAR_FUTURE, last: int = -1) -> list[Decision]:
         """Oldest first, up to and including the window `until`."""
@@ -108,6 +107,7 @@ def decision_from(window: int, decided_at: float, *rest: Any) -> Decision:
     hour, probability, draw, reason, model_version, inputs, follow_up_hour, *later = rest
     *results, final_probability, weighing = later
     result, follow_up_result = (each and Result(each) for each in results)
+    logged = json.loads(inputs) | ({"weighing": json.loads(weighing)} if weighing else {})
     return Decision(
         window,
         datetime.fromtimestamp(decided_at, UTC),
@@ -116,9 +116,7 @@ def decision_from(window: int, decided_at: float, *rest: Any) -> Decision:
         draw,
         Reason(reason),
         model_version,
-        DecisionInputs.from_json(
-            json.loads(inputs) | ({"weighing": json.loads(weighing)} if weighing else {})
-        ),
+        DecisionInputs.from_json(logged),
         result,
         follow_up_hour,
         follow_up_result,

@@ -50,4 +50,4 @@ class Deliveries(Tables):
     def latest(self) -> list[Delivery]:
         """Those of the last two windows that have any."""
         query = "select distinct window_id from deliveries order by window_id desc limit 2"
-        return [each for (window,) in self._run(query).fetchall()[::-1] for each in self.of(window)]
+        return [each for window in self._column(query)[::-1] for each in self.of(window)]

@@ -3,26 +3,21 @@
 Methods that change some return the ranges of time in which brushings must be derived again.
 """
 
+import json
+from datetime import datetime
 from functools import cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from edge_agent.routine.brushing import Brushing
 from edge_agent.routine.merge import Edit, Observation
-from edge_agent.store.rows import (
-    BRUSHING,
-    BRUSHING_MARKS,
-    OBSERVATION,
-    brushing_from,
-    brushing_row,
-    edit_text,
-    observation_from,
-)
+from edge_agent.store.brushings import BRUSHING, BRUSHING_MARKS, brushing_from, brushing_row
 from edge_agent.store.tables import Tables
 
 Ranges: TypeAlias = list[tuple[float, float]]
 _FIGURES = """rank, duration_s, mode, raw_mode, high_pressure_s, observed_s, end_seen, last_heard,
     score, fingerprint"""
 _DATING = "start, earliest, latest, time_uncertain, clock"
+_OBSERVATION = f"earliest, latest, edit, {BRUSHING}"
 
 
 class Observations(Tables):
@@ -35,17 +30,17 @@ class Observations(Tables):
         replaced = f"{_FIGURES}, {_DATING}" if brushing.stored else _FIGURES
         clock = "open" if unconfirmed else None
         written = self._run(
-            f"""insert into reports (key, rank, clock, {OBSERVATION})
+            f"""insert into reports (key, rank, clock, {_OBSERVATION})
             values (?, ?, ?, ?, ?, ?, {BRUSHING_MARKS})
             on conflict (brush, key) do update set ({replaced}) = ({_excluded(replaced)})
             where excluded.rank >= rank""",
-            [key, rank, clock, *span, edit_text(edit), *brushing_row(brushing)],
+            [key, rank, clock, *span, _edit_text(edit), *brushing_row(brushing)],
         ).rowcount
         return [(observation.earliest, observation.latest), *old] if written else []
 
     def between(self, first: float, last: float) -> list[Observation]:
-        query = f"select {OBSERVATION} from reports where latest between ? and ?"
-        return [observation_from(*row) for row in self._run(query, [first, last])]
+        query = f"select {_OBSERVATION} from reports where latest between ? and ?"
+        return [_observation_from(*row) for row in self._run(query, [first, last])]
 
     def extent(self, first: float, last: float) -> tuple[float | None, float | None]:
         """Of those from a brush that overlap the range."""
@@ -68,16 +63,16 @@ class Observations(Tables):
         query = """select found_at from brushings where start between ?1 and ?2
             union select start from reports where edit is not null
             and 0 + strftime('%s', json_extract(edit, '$[1]')) between ?1 and ?2"""
-        return [start for (start,) in self._run(query, [first, last])]
+        return self._column(query, [first, last])
 
     def set_edit(self, observation: Observation, edit: Edit | None) -> None:
         statement = "update reports set edit = ? where brush = ? and key = ?"
-        self._run(statement, [edit_text(edit), *observation.key])
+        self._run(statement, [_edit_text(edit), *observation.key])
 
     def take_unconfirmed(self) -> list[tuple[float, Observation]]:
         """Remove them, and return each with its rank."""
-        query = f"select rank, {OBSERVATION} from reports where clock = 'open' order by rowid"
-        taken = [(rank, observation_from(*row)) for rank, *row in self._run(query)]
+        query = f"select rank, {_OBSERVATION} from reports where clock = 'open' order by rowid"
+        taken = [(rank, _observation_from(*row)) for rank, *row in self._run(query)]
         self._run("delete from reports where clock = 'open'")
         return taken
 
@@ -107,3 +102,15 @@ class Observations(Tables):
 @cache
 def _excluded(columns: str) -> str:
     return ", ".join(f"excluded.{name.strip()}" for name in columns.split(","))
+
+
+def _edit_text(edit: Edit | None) -> str | None:
+    return edit and json.dumps(edit, default=datetime.isoformat)
+
+
+def _observation_from(earliest: float, latest: float, text: str | None, *row: Any) -> Observation:
+    edit = None
+    if text is not None:
+        deleted, start, duration_s = json.loads(text)
+        edit = Edit(deleted, start and datetime.fromisoformat(start), duration_s)
+    return Observation(brushing_from(*row), earliest, latest, edit)

@@ -17,7 +17,7 @@ class SyncStatus(NamedTuple):
 class Outbox(Tables):
     def unsummarised(self, before: int, most: int) -> list[int]:
         query = "select window_id from unsummarised where window_id < ? limit ?"
-        return [window for (window,) in self._run(query, [before, most])]
+        return self._column(query, [before, most])
 
     def put(self, window: int, summary: Mapping[str, Any], now: float) -> None:
         """A revision is the time if it can be, so that it still rises after a restore."""

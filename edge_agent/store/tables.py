@@ -16,6 +16,9 @@ class Tables:
     def _value(self, query: str, parameters: Sequence[Any] = ()) -> Any:
         return self._run(query, parameters).fetchone()[0]
 
+    def _column(self, query: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return [value for (value,) in self._run(query, parameters)]
+
 
 def moment(seconds: float | None) -> datetime | None:
     return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

@@ -89,19 +89,12 @@ class Windows(Tables):
             from windows where window_id >= ? and window_id < ? and not empty order by window_id""",
             [first, stop],
         )
-        return [
-            WindowRow(
-                window,
-                Outcome(outcome),
-                hour,
-                reminded_at,
-                bool(withheld),
-                bool(opened),
-                reminders,
-                None if treated is None else bool(treated),
-            )
-            for window, outcome, hour, reminded_at, withheld, opened, reminders, treated in rows
-        ]
+        windows = []
+        for window, outcome, hour, reminded_at, withheld, opened, reminders, treated in rows:
+            treated = None if treated is None else bool(treated)
+            figures = hour, reminded_at, bool(withheld), bool(opened), reminders, treated
+            windows.append(WindowRow(window, Outcome(outcome), *figures))
+        return windows
 
     def first(self) -> int:
         return self._value("select min(window_id) from windows where not empty") or FAR_FUTURE
@@ -133,12 +126,12 @@ class Windows(Tables):
 
     def migrated(self) -> list[int]:
         """Those that a migration has left to be refreshed."""
-        return [it for (it,) in self._run("select window_id from windows where revision = 0")]
+        return self._column("select window_id from windows where revision = 0")
 
     def add_app_open(self, window: int, at: float) -> None:
         self._run("insert or ignore into app_opens values (?, ?)", [window, at])
 
     def take_app_opens(self, since: float) -> list[float]:
-        opens = [at for (at,) in self._run("select at from app_opens where at >= ?", [since])]
+        opens = self._column("select at from app_opens where at >= ?", [since])
         self._run("delete from app_opens where at >= ?", [since])
         return opens
