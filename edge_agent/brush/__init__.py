@@ -1,1 +1,1 @@
-"""From Bluetooth frames to brushings. Only `radio` and `bluez` touch Bluetooth."""
+"""From Bluetooth frames to brushings. Only `radio` touches Bluetooth."""

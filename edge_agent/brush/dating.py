@@ -57,19 +57,14 @@ def date_records(
             # All that is known is its place in the order, so the spacing of its stamps is a guess.
             spacing_s = newer.stamp - record.stamp if newer else 0
             earliest = max(first, min(before.at, last) - _STORED_LATE_S) if before else first
-            start = max(
-                start - (spacing_s if 0 < spacing_s < 86400 else record.duration_s), earliest
-            )
+            step_s = spacing_s if 0 < spacing_s < 86400 else record.duration_s
+            start = max(start - step_s, earliest)
         uncertain = not dates or max(dates) - min(dates) > _CLOSE_ENOUGH_S
-        observation = Observation(
-            brushing_of(record, start, brush, uncertain), earliest, max(last, start)
-        )
+        brushing = brushing_of(record, start, brush, uncertain)
+        observation = Observation(brushing, earliest, max(last, start))
         # A clock that changed once may have changed twice, so its live brushing may be anywhere.
-        yield (
-            observation.spanning(first, at)
-            if changed and now.clock and not uncertain
-            else observation
-        )
+        anywhere = changed and now.clock and not uncertain
+        yield observation.spanning(first, at) if anywhere else observation
         newer = record
 
 

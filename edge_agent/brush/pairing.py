@@ -12,7 +12,7 @@ _WITHIN_REACH_DBM = -65
 SETTLE_S = 3  # listen on for this long, in case a second brush starts too
 
 
-class Found(NamedTuple):
+class Candidate(NamedTuple):
     address: str
     brand: Brand
 
@@ -29,9 +29,9 @@ class Pairing:
     ) -> None:
         self._began, self._brand, self._address = began, brand, address and address.upper()
         self._resting: set[str] = set()
-        self._certain: set[Found] = set()
-        self._slightly_early: set[Found] = set()
-        self._passed_over: Found | None = None
+        self._certain: set[Candidate] = set()
+        self._slightly_early: set[Candidate] = set()
+        self._passed_over: Candidate | None = None
 
     @property
     def has_candidate(self) -> bool:
@@ -41,27 +41,27 @@ class Pairing:
         brand, payload = recognise(advertisement) or (None, b"")
         if brand is None or self._brand not in (None, brand):
             return
-        found = Found(address.upper(), brand)
+        candidate = Candidate(address.upper(), brand)
         if self._address:
-            if found.address == self._address:
-                self._certain.add(found)
+            if candidate.address == self._address:
+                self._certain.add(candidate)
         elif not brand.broadcasts:
             if self._brand and advertisement.rssi >= _WITHIN_REACH_DBM:
-                self._certain.add(found)
-            self._passed_over = found
+                self._certain.add(candidate)
+            self._passed_over = candidate
         elif live := brand.decode(payload):
             head_start_s = self._began - (at - live.timer_s)
             if not live.running:
                 self._resting.add(address)
             elif address in self._resting or head_start_s <= _CLOCK_SLACK_S:
-                self._certain.add(found)
+                self._certain.add(candidate)
             elif head_start_s <= _HEAD_START_S:
-                self._slightly_early.add(found)
+                self._slightly_early.add(candidate)
 
-    def choose(self) -> Found:
+    def choose(self) -> Candidate:
         candidates = self._certain or self._slightly_early
         if len(candidates) > 1:
-            addresses = ", ".join(sorted(found.address for found in candidates))
+            addresses = ", ".join(sorted(candidate.address for candidate in candidates))
             raise RadioError(
                 f"several brushes were heard at once ({addresses}); try again with only yours, "
                 "or name it with --address"

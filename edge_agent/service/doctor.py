@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from datetime import datetime
 from enum import StrEnum
 from importlib.util import find_spec
-from pathlib import Path
 from typing import NamedTuple
 
 from edge_agent.agent import Agent
@@ -148,19 +147,17 @@ def _reminders(agent: Agent) -> Iterator[Finding]:
 
 def _upstream(agent: Agent, reading: ClockReading) -> Iterator[Finding]:
     if agent.config.upstream_url and not agent.config.upstream_token:
-        yield Finding(
-            "sync", Level.PROBLEM, "there is no token; run `edge-agent set upstream_token`"
-        )
+        detail = "there is no token; run `edge-agent set upstream_token`"
+        yield Finding("sync", Level.PROBLEM, detail)
     elif agent.config.upstream_url:
         waiting, refused, _, problem = Uploader(agent, reading).sync_status()
-        detail = (
-            f"{waiting} waiting and {refused} refused; {problem or '`edge-agent sync` sends now'}"
-        )
+        advice = problem or "`edge-agent sync` sends now"
+        detail = f"{waiting} waiting and {refused} refused; {advice}"
         yield Finding("sync", Level.WARNING if problem or refused else Level.OK, detail)
 
 
 def _files(person: PersonFolder) -> Finding:
-    path: Path = person.database_path
+    path = person.database_path
     if not os.access(path, os.W_OK):
         return Finding("database", Level.PROBLEM, f"{path} is read-only; check the disk and owner")
     if path.stat().st_mode & person.folder.stat().st_mode & 0o077:

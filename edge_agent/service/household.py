@@ -94,6 +94,10 @@ class Household:
                     person.courier.advance()
         return wake
 
+    async def wake_and_deliver(self) -> None:
+        self.wake()
+        await self.finish_deliveries()
+
     async def finish_deliveries(self, within_s: float | None = None) -> None:
         if tasks := [it for each in self.people.values() for it in each.courier.under_way.values()]:
             await asyncio.wait(tasks, timeout=within_s)
@@ -125,19 +129,17 @@ class Household:
 
     def downloaded(self, address: str, download: Download, uptime_s: float) -> int:
         """Returns how many brushings were new."""
-        new = 0
-        if address in self.brushes:
-            person, _ = self.brushes[address]
-            with person.at(self.clock.read(), "downloading") as agent:
-                if agent:
-                    self._ask_the_brush_the_time(person, address, download, uptime_s)
-            reading = self.clock.read()
-            with person.at(reading, "downloading") as agent:
-                if agent and (
-                    new := agent.add_history(address, download, _then(reading, uptime_s))
-                ):
-                    logger.info("%sFetched %d from the brush's memory.", person.prefix, new)
-            self._refresh_brushes()
+        if address not in self.brushes:
+            return 0
+        (person, _), new = self.brushes[address], 0
+        with person.at(self.clock.read(), "downloading") as agent:
+            if agent:
+                self._ask_the_brush_the_time(person, address, download, uptime_s)
+        reading = self.clock.read()
+        with person.at(reading, "downloading") as agent:
+            if agent and (new := agent.add_history(address, download, _then(reading, uptime_s))):
+                logger.info("%sFetched %d from the brush's memory.", person.prefix, new)
+        self._refresh_brushes()
         return new
 
     def unreachable(self, address: str, problem: str) -> None:
@@ -152,13 +154,10 @@ class Household:
             person.leave()
 
     def _refresh_brushes(self) -> None:
+        self.brushes = {}
         for person in self.people.values():
             person.refresh_brushes(self.clock.uptime_s())
-        self.brushes = {
-            brush.address: (person, brush)
-            for person in self.people.values()
-            for brush in person.brushes
-        }
+            self.brushes |= {brush.address: (person, brush) for brush in person.brushes}
 
     def _ask_the_brush_the_time(
         self, person: ServedPerson, address: str, download: Download, uptime_s: float
@@ -166,13 +165,9 @@ class Household:
         """The brush's clock runs on through a power cut, so it knows how long ours stood still."""
         [brush] = (each for each in person.agent.brush_states() if each.address == address)
         reading, epoch = self.clock.read(), person.epoch
-        if not (
-            epoch
-            and epoch.true_boot is None
-            and brush.clock_pair
-            and brush.clock
-            and download.clock
-        ):
+        if not epoch or epoch.true_boot is not None:
+            return
+        if not (brush.clock_pair and brush.clock and download.clock):
             return
         wrong = epoch.trust is Trust.WRONG
         if not (wrong or reading.source is Source.NONE) or "synced_at" in brush.unconfirmed:
@@ -197,7 +192,6 @@ def sole_daemon(home: Home) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise AlreadyRunningError(
-                f"edge-agent is already running on {home.folder}; stop that one first"
-            ) from None
+            problem = f"edge-agent is already running on {home.folder}; stop that one first"
+            raise AlreadyRunningError(problem) from None
         yield

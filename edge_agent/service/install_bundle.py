@@ -18,21 +18,15 @@ def install_bundle(person: PersonFolder, folder: Path) -> None:
     _try_network(bundle, folder)
     name = f"bundles/{bundle.version}"
     copy = person.folder / name
-    if not _is_sound(copy):
+    try:
+        load_bundle(copy)
+    except BundleError:  # not copied yet, or damaged since
         copy.mkdir(parents=True, exist_ok=True)
         for file in (MANIFEST, ENCODER, CARD):
             if (folder / file).exists():
                 shutil.copyfile(folder / file, copy / file)
         load_bundle(copy)
     person.configure({"bundle": name})
-
-
-def _is_sound(folder: Path) -> bool:
-    try:
-        load_bundle(folder)
-    except BundleError:
-        return False
-    return True
 
 
 def _try_network(bundle: Bundle, folder: Path) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from edge_agent.agent import Agent
-from edge_agent.brush.pairing import Found
+from edge_agent.brush.pairing import Candidate
 from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import EdgeAgentError, InputError, StoreError
 from edge_agent.store.tables import moment
@@ -14,25 +14,24 @@ from edge_agent.system.text import replace_text
 
 
 def pair_brush(
-    home: Home, person: PersonFolder, found: Found, now: datetime, earlier: bool | None
+    home: Home, person: PersonFolder, brush: Candidate, now: datetime, earlier: bool | None
 ) -> datetime | None:
     """Enrol it. Returns the time before which its stored brushings are left out, if any.
 
     Unless `earlier` says otherwise, they are taken if nobody else here has had the brush.
     """
+    address, brand = brush
     for other in home.everyone():
-        if other.folder != person.folder and found.address in _brushes(other):
+        if other.folder != person.folder and address in _brushes(other):
             whose = f"{other.name}'s" if other.name else "the first person's"
-            raise InputError(
-                f"{found.address} is {whose} brush; they must `pair --forget` it first"
-            )
-    owners, key, own = _read(home), _key(found.address), _place(home, person)
+            raise InputError(f"{address} is {whose} brush; they must `pair --forget` it first")
+    owners, key, own = _read(home), _key(address), _place(home, person)
     owner, since = owners.get(key, (own, None))
     if earlier is not None or owner != own:
         since = None if earlier else now.timestamp()
     replace_text(home.owners_path, json.dumps(owners | {key: (own, since)}))
     with Agent.open(person.folder) as agent:
-        agent.enrol(found.address, found.brand.name, moment(since))
+        agent.enrol(address, brand.name, moment(since))
     return moment(since)
 
 
@@ -49,9 +48,8 @@ def _read(home: Home) -> dict[str, tuple[str | None, float | None]]:
     try:
         return json.loads(home.owners_path.read_text()) if home.owners_path.exists() else {}
     except ValueError:
-        raise StoreError(
-            f"{home.owners_path} is damaged; delete it, and pair used brushes with --from-now"
-        ) from None
+        remedy = "delete it, and pair used brushes with --from-now"
+        raise StoreError(f"{home.owners_path} is damaged; {remedy}") from None
 
 
 def _brushes(person: PersonFolder) -> list[str]:

@@ -8,14 +8,14 @@ from typing import Any
 
 from edge_agent.brush.brands import brand_named
 from edge_agent.brush.brands.base import Advertisement, Brand
-from edge_agent.brush.pairing import SETTLE_S, Found, Pairing
+from edge_agent.brush.pairing import SETTLE_S, Candidate, Pairing
 from edge_agent.brush.radio import Radio
 from edge_agent.errors import BondError, RadioError
 
 
 async def find_brush(
     timeout_s: float, on_listening: Callable[[], None], brand: str | None, address: str | None
-) -> Found:
+) -> Candidate:
     radio, pairing = Radio(), Pairing(time.time(), brand_named(brand) if brand else None, address)
     devices, has_candidate = {}, asyncio.Event()
 
@@ -30,22 +30,22 @@ async def find_brush(
         with suppress(TimeoutError):
             await asyncio.wait_for(has_candidate.wait(), timeout_s)
             await asyncio.sleep(0 if address else SETTLE_S)
-        found = pairing.choose()
-        if found.brand.broadcasts:
-            return found
-        device = devices[found.address]
+        brush = pairing.choose()
+        if brush.brand.broadcasts:
+            return brush
+        device = devices[brush.address]
         with suppress(BondError):
-            await _greet(radio, device, found.brand)
-            return found
-        found = found._replace(address=(await radio.bond(device)).upper())
+            await _greet(radio, device, brush.brand)
+            return brush
+        brush = brush._replace(address=(await radio.bond(device)).upper())
         try:
-            await _greet(radio, device, found.brand)
+            await _greet(radio, device, brush.brand)
         except BondError as error:
             raise RadioError(
                 f"the brush still refuses us after bonding ({error}); unpair it from any phone, "
                 "then try again"
             ) from None
-        return found
+        return brush
 
 
 async def _greet(radio: Radio, device: Any, brand: Brand) -> None:

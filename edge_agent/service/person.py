@@ -54,10 +54,8 @@ class ServedPerson:
     @property
     def has_moved(self) -> bool:
         """Erased, or the log is no longer the file that we hold open."""
-        path = self.home.database_path
-        return not (
-            self.home.config_path.exists() and path.exists() and path.stat().st_ino == self._file
-        )
+        config, log = self.home.config_path, self.home.database_path
+        return not (config.exists() and log.exists() and log.stat().st_ino == self._file)
 
     def may_remind(self, uptime_s: float) -> bool:
         return self.epoch is not None and not self.epoch.holds_reminders(uptime_s)

@@ -36,6 +36,7 @@ class Scanner:
         self, household: Household, radio: "Radio", timeouts: ScanTimeouts | None = None
     ) -> None:
         self._household, self._radio, self._timeouts = household, radio, timeouts or ScanTimeouts()
+        self._uptime = household.clock.uptime_s
         self._downloader = Downloader(household, radio)
         self._disturbed = asyncio.Event()
         self._problems = ProblemLog()
@@ -60,10 +61,8 @@ class Scanner:
                         retry_s = min(2 * retry_s, timeouts.longest_retry)
                     else:
                         doubled_s = min(2 * silence_s, timeouts.longest_silence)
-                        silence_s, retry_s = (
-                            timeouts.silence if heard else doubled_s,
-                            timeouts.retry,
-                        )
+                        silence_s = timeouts.silence if heard else doubled_s
+                        retry_s = timeouts.retry
                 await asyncio.sleep(timeouts.retry)
         finally:
             await self._downloader.close()
@@ -116,9 +115,6 @@ class Scanner:
         span, self._span = self._span, None
         if span:
             self._household.listened(*span)
-
-    def _uptime(self) -> float:
-        return self._household.clock.uptime_s()
 
     def hear(self, device: Any, advertisement: Advertisement) -> None:
         address = device.address.upper()

@@ -7,7 +7,7 @@ import pytest
 
 from edge_agent import Agent
 from edge_agent.brush.brands import BRANDS
-from edge_agent.brush.pairing import Found
+from edge_agent.brush.pairing import Candidate
 from edge_agent.config.home import Home
 from edge_agent.errors import InputError
 from edge_agent.service.owners import pair_brush
@@ -72,7 +72,7 @@ async def test_each_has_their_own_brush_routine_and_reminders(kit):
 @on_a_kit
 async def test_a_brush_that_changes_hands_leaves_its_past_behind(kit, erased, earlier, kept):
     handle = OralB(true_time)
-    found, now = Found(MINE, BRANDS["oral-b"]), lambda: datetime.fromtimestamp(true_time(), UTC)
+    found, now = Candidate(MINE, BRANDS["oral-b"]), lambda: datetime.fromtimestamp(true_time(), UTC)
     for name in ("Al", "Bea"):
         kit.add_person(name)
     al, bea = kit.home.everyone()
@@ -102,7 +102,7 @@ def test_an_erased_persons_brushings_do_not_come_back_from_their_brush(person, c
     assert MINE.encode() not in b"".join(path.read_bytes() for path in home.iterdir())
     cli("init", *TIMES)
     assert pair_brush(
-        Home(home), Home(home), Found(MINE, BRANDS["oral-b"]), datetime.now(UTC), None
+        Home(home), Home(home), Candidate(MINE, BRANDS["oral-b"]), datetime.now(UTC), None
     )
 
 

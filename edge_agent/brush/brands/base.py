@@ -1,12 +1,12 @@
 """What a brand's module provides, and what it is given. It never touches the radio itself."""
 
 import math
-import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, ClassVar, NamedTuple, Protocol
 
+from edge_agent.brush.brands.values import Layout, number
 from edge_agent.brush.history import Download
 from edge_agent.brush.tracker import Follower, LiveState, Tracker
 from edge_agent.errors import RadioError
@@ -67,20 +67,6 @@ class Frame(NamedTuple):
     value: bytes
 
 
-class Layout:
-    """Named fields at the start of a value, as a `struct` format."""
-
-    def __init__(self, format: str, names: str) -> None:
-        self._struct, self._names = struct.Struct(format), names.split()
-        self.size = self._struct.size
-
-    def read(self, value: bytes) -> dict[str, int]:
-        """Empty if the value is too short."""
-        if len(value) < self.size:
-            return {}
-        return dict(zip(self._names, self._struct.unpack_from(value), strict=True))
-
-
 class Brand:
     """Subclass it in a module of its own, and list that in `brands`."""
 
@@ -134,11 +120,3 @@ async def read_clock(link: Link, uuid: str) -> int:
     if len(value := await link.read(uuid)) < 4:
         raise RadioError("the brush's clock could not be read")
     return number(value[:4])
-
-
-def number(value: bytes) -> int:
-    return int.from_bytes(value, "little")
-
-
-def percent(value: bytes) -> int | None:
-    return value[0] if value and value[0] <= 100 else None

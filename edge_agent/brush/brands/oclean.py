@@ -5,7 +5,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from edge_agent.brush.brands.base import Advertisement, Brand, Frame, Layout, Link, Visit, percent
+from edge_agent.brush.brands.base import Advertisement, Brand, Frame, Link, Visit
+from edge_agent.brush.brands.values import Layout, percent
 from edge_agent.brush.dating import brushing_of
 from edge_agent.brush.history import LONGEST_RECORD_S, Record, finish
 from edge_agent.errors import RadioError

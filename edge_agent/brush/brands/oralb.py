@@ -2,16 +2,8 @@
 
 from typing import Any, ClassVar
 
-from edge_agent.brush.brands.base import (
-    Advertisement,
-    Brand,
-    Layout,
-    Link,
-    Visit,
-    number,
-    percent,
-    read_clock,
-)
+from edge_agent.brush.brands.base import Advertisement, Brand, Link, Visit, read_clock
+from edge_agent.brush.brands.values import Layout, number, percent
 from edge_agent.brush.history import LONGEST_RECORD_S, Blank, Record, sweep
 from edge_agent.brush.tracker import LiveState
 from edge_agent.errors import BrushInUseError
@@ -75,14 +67,9 @@ def decode(payload: bytes) -> LiveState | None:
     if len(payload) not in _LENGTHS:
         return None
     protocol, _model, _firmware, state, flags, minutes, seconds, mode = payload[:8]
-    return LiveState(
-        state == _RUNNING,
-        state not in (_RUNNING, _MENU),
-        minutes * 60 + seconds,
-        bool(flags & _HIGH_PRESSURE),
-        _mode_name(mode, protocol),
-        mode,
-    )
+    running, stopped = state == _RUNNING, state not in (_RUNNING, _MENU)
+    timer_s, high_pressure = minutes * 60 + seconds, bool(flags & _HIGH_PRESSURE)
+    return LiveState(running, stopped, timer_s, high_pressure, _mode_name(mode, protocol), mode)
 
 
 def parse_record(reply: bytes, protocol: int) -> Record | Blank:
@@ -93,19 +80,15 @@ def parse_record(reply: bytes, protocol: int) -> Record | Blank:
     session = raw["number"] & _LOW_13_BITS if protocol > 1 else 0
     if not raw["stamp"] or (io and not session) or raw["duration_s"] > LONGEST_RECORD_S:
         return Blank.EMPTY
-    return Record(
-        raw["stamp"],
-        session,
-        raw["duration_s"],
-        _mode_name(raw["mode"], protocol),
-        raw["mode"],
-        raw["high_pressure"] / 10 if protocol >= 4 else raw["high_pressure"],
-    )
+    mode = _mode_name(raw["mode"], protocol)
+    high_pressure_s = raw["high_pressure"] / 10 if protocol >= 4 else raw["high_pressure"]
+    return Record(raw["stamp"], session, raw["duration_s"], mode, raw["mode"], high_pressure_s)
 
 
 class OralB(Brand):
     name, title = "oral-b", "Oral-B"
     broadcasts = connects = has_clock = True
+    decode = staticmethod(decode)
     layouts: ClassVar = {
         _UUID("ff02"): Layout("BBB", "model protocol firmware"),
         STATE: Layout("B", "state"),
@@ -120,9 +103,6 @@ class OralB(Brand):
     def payload(self, advertisement: Advertisement) -> bytes | None:
         payload = advertisement.manufacturer_data.get(COMPANY_ID, b"")
         return payload if len(payload) in _LENGTHS else None
-
-    def decode(self, payload: bytes) -> LiveState | None:
-        return decode(payload)
 
     async def visit(self, link: Link, visit: Visit) -> None:
         protocol = visit.payload[0]  # older brushes do not give it over the link
@@ -142,11 +122,8 @@ class OralB(Brand):
             return super().fields(uuid, value)
         raw = _IO_RECORD.read(value)
         sectors, target_s = divmod(raw["target_s"], _LOW_13_BITS + 1)
-        return raw | {
-            "number": raw["number"] & _LOW_13_BITS,
-            "target_s": target_s,
-            "sectors": sectors,
-        }
+        session = raw["number"] & _LOW_13_BITS
+        return raw | {"number": session, "target_s": target_s, "sectors": sectors}
 
 
 class _Brush:

@@ -5,17 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from edge_agent.brush.brands.base import (
-    Advertisement,
-    Brand,
-    Frame,
-    Layout,
-    Link,
-    Visit,
-    number,
-    percent,
-    read_clock,
-)
+from edge_agent.brush.brands.base import Advertisement, Brand, Frame, Link, Visit, read_clock
+from edge_agent.brush.brands.values import Layout, number, percent
 from edge_agent.brush.history import LONGEST_RECORD_S, Blank, Record, sweep
 from edge_agent.brush.tracker import LiveState
 from edge_agent.errors import BondError, RadioError
@@ -71,11 +62,9 @@ class Sonicare(Brand):
         return b"" if named or SERVICE in advertisement.service_uuids else None
 
     def decode(self, payload: bytes) -> LiveState | None:
-        if not (live := _LIVE.read(payload)):
+        if not (live := _LIVE.read(payload)) or live["timer_s"] > LONGEST_RECORD_S:
             return None
         running, pressed = bool(live["running"]), bool(live["high_pressure"])
-        if live["timer_s"] > LONGEST_RECORD_S:
-            return None
         return LiveState(running, not running, live["timer_s"], pressed, raw_mode=live["mode"])
 
     async def greet(self, link: Link) -> None:

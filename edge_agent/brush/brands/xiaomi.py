@@ -5,7 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from edge_agent.brush.brands.base import Advertisement, Brand, Frame, Layout, number, percent
+from edge_agent.brush.brands.base import Advertisement, Brand, Frame
+from edge_agent.brush.brands.values import Layout, number, percent
 from edge_agent.brush.tracker import SHORTEST_S, Follower, LiveState
 from edge_agent.routine.brushing import Brushing
 
@@ -40,13 +41,11 @@ def decode(payload: bytes) -> LiveState | None:
 class Xiaomi(Brand):
     name, title = "xiaomi", "Xiaomi T500"
     broadcasts = True
+    decode = staticmethod(decode)
 
     def payload(self, advertisement: Advertisement) -> bytes | None:
         payload = advertisement.service_data.get(SERVICE, b"")
         return payload if _HEADER.read(payload).get("product") == _T500 else None
-
-    def decode(self, payload: bytes) -> LiveState | None:
-        return decode(payload)
 
     def follower(self, brush: str | None = None, last: Brushing | None = None) -> Follower:
         return _Events(brush, last)
