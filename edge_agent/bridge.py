@@ -84,7 +84,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Reminder):
         return asdict(value) | {"id": value.id, "at_ms": (value.at - _EPOCH) // _MILLISECOND}
     if isinstance(value, Upcoming):  # its decision holds the draw, which a trial keeps hidden
-        return {
-            name: getattr(value, name) for name in ("reminder", "provisional", "probability", "why")
-        }
+        shown = "reminder", "provisional", "probability", "why"
+        return {name: getattr(value, name) for name in shown}
     return vars(value) if is_dataclass(value) else value.isoformat()

@@ -1,7 +1,6 @@
 """`pair`, `capture` and `decode`: the brush itself."""
 
 import sys
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TextIO
@@ -83,17 +82,16 @@ def capture(person: PersonFolder, out: Path | None, seconds: float) -> None:
     if person.config_path.exists():
         with open_agent(person) as agent:
             brushes = [it.address for it in agent.brush_states() if it.brand == OralB.name]
-    with ExitStack() as files:
 
-        def begin() -> TextIO:
-            click.echo("Recording: brush now. Ctrl-C stops early.", err=True)
-            if out is None:
-                return sys.stdout
-            out.touch(mode=0o600)
-            return files.enter_context(out.open("w"))
+    def begin() -> TextIO:
+        click.echo("Recording: brush now. Ctrl-C stops early.", err=True)
+        if out is None:
+            return sys.stdout
+        out.touch(mode=0o600)
+        return click.get_current_context().with_resource(out.open("w"))
 
-        frames = asyncio.run(record(brushes, seconds, begin))
-        click.echo(f"Recorded {count(frames, 'frame')}.", err=True)
+    frames = asyncio.run(record(brushes, seconds, begin))
+    click.echo(f"Recorded {count(frames, 'frame')}.", err=True)
 
 
 @click.command()

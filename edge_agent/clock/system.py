@@ -57,9 +57,8 @@ class DeviceClock:
     def set(self, now: datetime, source: Source) -> None:
         reading = self.system()
         correction_s = now.timestamp() - reading.now.timestamp()
-        replace_text(
-            self._path, json.dumps([reading.boot, reading.booted_at, correction_s, source])
-        )
+        correction = [reading.boot, reading.booted_at, correction_s, source]
+        replace_text(self._path, json.dumps(correction))
 
 
 def _uptime_s() -> float:

@@ -88,9 +88,8 @@ def assess_clock(
     moved = _assess(last._replace(booted_at=reading.booted_at, wait_until_s=0), reading.source)
     went_wrong = last.trust is Trust.UNCONFIRMED and moved.trust is Trust.WRONG
     if last.trust is Trust.CONFIRMED or went_wrong:
-        return ClockChange(
-            _assess(new._replace(true_boot=last.true_boot), reading.source), fresh=True
-        )
+        new = new._replace(true_boot=last.true_boot)
+        return ClockChange(_assess(new, reading.source), fresh=True)
     return ClockChange(moved, shift_s=step_s)
 
 

@@ -5,15 +5,9 @@ import time
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
-from fastapi import Depends, FastAPI, Request
+from fastapi import Depends, FastAPI, Request, security
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, StreamingResponse
-from fastapi.security import (
-    HTTPAuthorizationCredentials,
-    HTTPBasic,
-    HTTPBasicCredentials,
-    HTTPBearer,
-)
 
 from edge_agent.brush.paired import LOW_BATTERY
 from edge_agent.collector import overview as coordinator
@@ -43,13 +37,14 @@ _UPLOAD_REFUSALS: dict[int | str, dict[str, Any]] = {
     413: {"description": "The body is too large"},
     422: {"description": "Something other than a summary is not valid"},
 }
-_bearer = HTTPBearer(auto_error=False)
-_basic = HTTPBasic(auto_error=False, description="Any user name, and the token as the password")
+_BASIC = "Any user name, and the token as the password"
+_bearer = security.HTTPBearer(auto_error=False)
+_basic = security.HTTPBasic(auto_error=False, description=_BASIC)
 
 
 async def _token(
-    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
-    basic: Annotated[HTTPBasicCredentials | None, Depends(_basic)],
+    bearer: Annotated[security.HTTPAuthorizationCredentials | None, Depends(_bearer)],
+    basic: Annotated[security.HTTPBasicCredentials | None, Depends(_basic)],
 ) -> str:
     if not (token := (bearer and bearer.credentials) or (basic and basic.password)):
         raise RefusedError(401, "a token is needed")
@@ -68,10 +63,9 @@ def make_app(archive: Archive) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         responses=_REFUSALS,
-        exception_handlers=dict.fromkeys(
-            (RefusedError, RequestValidationError, StoreError), _refuse
-        ),
     )
+    for kind in (RefusedError, RequestValidationError, StoreError):
+        app.add_exception_handler(kind, _refuse)
     app.add_middleware(Limits)
 
     def researcher(token: Token) -> None:
@@ -101,10 +95,8 @@ def make_app(archive: Archive) -> FastAPI:
     def page() -> HTMLResponse:
         """Who has gone quiet, whose battery is low and whose data is incomplete."""
         standings = coordinator.overview(archive, time.time())
-        return HTMLResponse(
-            render("overview", standings=standings, rules=coordinator, low_battery=LOW_BATTERY),
-            headers=_PRIVATE,
-        )
+        html = render("overview", standings=standings, rules=coordinator, low_battery=LOW_BATTERY)
+        return HTMLResponse(html, headers=_PRIVATE)
 
     return app
 

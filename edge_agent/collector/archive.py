@@ -18,6 +18,7 @@ from edge_agent.errors import InputError, StoreError, one_line
 
 _VERSION = 1
 _SCHEMA_LOCK = 0xED6E
+_OWN_COLUMNS = {"revision", "decision"}  # of a summary's fields
 _schema = sql.MetaData()
 _about = sql.Table("edge_agent", _schema, sql.Column("version", sql.Integer, primary_key=True))
 tokens = sql.Table(
@@ -95,13 +96,8 @@ class Archive:
         self, db: sql.Connection, who: str, upload: Upload, heard_at: float
     ) -> list[int | str]:
         """For each summary, the revision now held or why it was refused."""
-        health = upload.health.model_dump_json()
-        device = {
-            "participant": who,
-            "log": upload.log,
-            "heard_at": int(heard_at),
-            "health": health,
-        }
+        health, heard_at = upload.health.model_dump_json(), int(heard_at)
+        device = {"participant": who, "log": upload.log, "heard_at": heard_at, "health": health}
         db.execute(self._put_device, device)  # first, so that one person's uploads take turns
         sound = [each for each in upload.summaries if not isinstance(each, str)]
         rows = {
@@ -109,9 +105,7 @@ class Archive:
                 "participant": who,
                 "window_id": each.window,
                 "revision": each.revision,
-                "summary": each.model_dump_json(
-                    exclude={"revision", "decision"}, exclude_none=True
-                ),
+                "summary": each.model_dump_json(exclude=_OWN_COLUMNS, exclude_none=True),
                 "decision": each.decision and each.decision.model_dump_json(exclude_none=True),
             }
             for each in sorted(sound, key=lambda each: each.revision)

@@ -2,16 +2,8 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AwareDatetime,
-    BaseModel,
-    ConfigDict,
-    Field,
-    PlainSerializer,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
-)
+import pydantic
+from pydantic import AwareDatetime, BaseModel, Field, PlainSerializer, WrapValidator
 
 from edge_agent.agent.summary import MOST_BRUSHINGS
 from edge_agent.clock.trust import Trust
@@ -24,18 +16,15 @@ Word = Annotated[str, Field(pattern=r"^\w[\w ./+-]{0,63}$")]
 Hours = Annotated[float, Field(ge=-1e4, le=1e4, description="Since the window began")]
 Seconds = Annotated[float, Field(ge=0, le=LONGEST_S)]
 Percent = Annotated[int, Field(ge=0, le=100)]
+_AS_ISO = PlainSerializer(lambda it: it.isoformat(), str)
 
 
 class _Closed(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    model_config = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class BrushingSummary(_Closed):
-    start: Annotated[
-        AwareDatetime,
-        Field(ge=EARLIEST, lt=LATEST),
-        PlainSerializer(lambda it: it.isoformat(), str),
-    ]
+    start: Annotated[AwareDatetime, Field(ge=EARLIEST, lt=LATEST), _AS_ISO]
     duration_s: Seconds | None = None
     high_pressure_s: Seconds | None = None
     observed_s: Seconds | None = None
@@ -86,11 +75,11 @@ class Health(_Closed):
     battery: Percent | None = None
 
 
-def _or_why_not(value: Any, check: ValidatorFunctionWrapHandler) -> Summary | str:
+def _or_why_not(value: Any, check: pydantic.ValidatorFunctionWrapHandler) -> Summary | str:
     """One bad summary must not block the rest."""
     try:
         return check(value)
-    except ValidationError as error:
+    except pydantic.ValidationError as error:
         return first_problem(error.errors())
 
 

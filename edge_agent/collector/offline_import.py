@@ -48,7 +48,5 @@ def _uploads(path: Path) -> Iterator[Upload]:
                 if line.strip():
                     yield Upload.model_validate_json(line)
             except ValidationError as error:
-                problem = first_problem(error.errors())
-                raise InputError(
-                    f"{path}, line {number} is not from `sync --out` ({problem})"
-                ) from None
+                problem = f"is not from `sync --out` ({first_problem(error.errors())})"
+                raise InputError(f"{path}, line {number} {problem}") from None

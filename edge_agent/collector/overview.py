@@ -42,13 +42,11 @@ def overview(archive: Archive, now: float) -> list[ParticipantStatus]:
         for holder in holders(archive)
         if holder["role"] == Role.DEVICE
     }
-    for device in heard:
-        outcomes, health = recent.get(device.participant, {}), json.loads(device.health)
-        windows = range(max(start, device.first or stop), stop)
-        observed = sum(
-            outcomes.get(window, Outcome.UNOBSERVED) != Outcome.UNOBSERVED for window in windows
-        )
-        days, battery = max(now - device.heard_at, 0) / 86400, health["battery"]
+    for name, _, heard_at, reported, first_window in heard:
+        outcomes, health = recent.get(name, {}), json.loads(reported)
+        windows = range(max(start, first_window or stop), stop)
+        observed = sum(outcomes.get(window) not in (None, Outcome.UNOBSERVED) for window in windows)
+        days, battery = max(now - heard_at, 0) / 86400, health["battery"]
         lately = stop - 2 * _NO_BRUSHING_DAYS
         brushed = any(it == Outcome.BRUSHED for window, it in outcomes.items() if window >= lately)
         checks = {
@@ -61,7 +59,6 @@ def overview(archive: Archive, now: float) -> list[ParticipantStatus]:
             "clock wrong": health["clock"] == "wrong",
         }
         concerns = [concern for concern, applies in checks.items() if applies]
-        standings[device.participant] = ParticipantStatus(
-            device.participant, round(days, 1), battery, observed, len(windows), concerns
-        )
+        status = ParticipantStatus(name, round(days, 1), battery, observed, len(windows), concerns)
+        standings[name] = status
     return sorted(standings.values(), key=lambda it: (-len(it.concerns), it.participant))

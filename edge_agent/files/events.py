@@ -1,13 +1,13 @@
 """Tables of brushings: one person's to import, or a cohort's to replay."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 
 from edge_agent.errors import InputError
 from edge_agent.files.numbers import NO_VALUE, parse_seconds
-from edge_agent.files.table import Row, blaming, read_table
+from edge_agent.files.table import Columns, Row, blaming, read_table
 from edge_agent.files.timestamps import TIME_ALONE, infer_date_order, parse_timestamp
 from edge_agent.routine.brushing import EARLIEST, LATEST, Brushing, check_moment
 from edge_agent.routine.windows import WINDOW_H, Outcome, locate
@@ -27,15 +27,12 @@ _COLUMNS = {
     "outcome": ("outcome",),
     "other_unit": ("durationmin", "durationmins", "durationminutes", "minutes", "durationms"),
 }
+_TRIAL = {"participant": PARTICIPANT_TITLES, "outcome": ["outcome"], "timestamp": ["windowstart"]}
 CLOCK_SLACK = timedelta(minutes=5)
 
 
 def read_brushings(
-    path: Path,
-    zone: tzinfo,
-    now: datetime,
-    date_order: str | None = None,
-    participant: str | None = None,
+    path: Path, zone: tzinfo, now: datetime, date_order: str | None, participant: str | None
 ) -> list[Brushing]:
     """`timestamp` and an optional `duration_s`. A time with no offset is in `zone`."""
     rows = read_timed(path, _COLUMNS, ["timestamp"], MOST_BRUSHINGS, date_order)
@@ -98,13 +95,8 @@ def read_cohort(
 
 def read_unobserved(path: Path, date_order: str | None) -> dict[str, list[int]]:
     """Each participant's unobserved windows, if the file is a trial export."""
-    columns = {
-        "participant": PARTICIPANT_TITLES,
-        "outcome": ["outcome"],
-        "timestamp": ["windowstart"],
-    }
-    rows = read_table(path, columns, ["participant"], MOST_EVENTS)
-    rows_with = [row for row in rows if len(row.cells) == len(columns)]
+    rows = read_table(path, _TRIAL, ["participant"], MOST_EVENTS)
+    rows_with = [row for row in rows if len(row.cells) == len(_TRIAL)]
     windows = defaultdict(list)
     for row, start in timed(path, rows_with, date_order):
         if row.cells["outcome"].lower() == Outcome.UNOBSERVED:
@@ -113,11 +105,7 @@ def read_unobserved(path: Path, date_order: str | None) -> dict[str, list[int]]:
 
 
 def read_timed(
-    path: Path,
-    columns: Mapping[str, Sequence[str]],
-    required: Sequence[str],
-    most_rows: int,
-    date_order: str | None,
+    path: Path, columns: Columns, required: Sequence[str], most_rows: int, date_order: str | None
 ) -> list[tuple[Row, datetime]]:
     """Each row with its `timestamp`, which is naive unless it has an offset."""
     rows = [row for row in read_table(path, columns, required, most_rows) if not _is_blank(row)]

@@ -39,10 +39,12 @@ def read_home_assistant(
     # Anything can be on, such as the light, so that counts only if nothing else could be meant.
     ways: list[Callable[[Changes], Spans]] = [partial(_runs, "running"), _timed]
     for way in ways + [partial(_runs, "on")] * (len(names) == 1):
-        found = {name: it for name in names if (it := list(way(sorted(states[name]))))}
-        if len(found) > 1:
-            raise InputError(f"{path} has several brushes; pick with --entity: {', '.join(found)}")
-        for spans in found.values():
+        brushes = {name: it for name in names if (it := list(way(sorted(states[name]))))}
+        if len(brushes) > 1:
+            raise InputError(
+                f"{path} has several brushes; pick with --entity: {', '.join(brushes)}"
+            )
+        for spans in brushes.values():
             return [Brushing(datetime.fromtimestamp(round(at), zone), s) for at, s in spans]
     raise InputError(
         f"{path} shows no brushing; download the brush's state or timer, or name it with --entity"
@@ -76,6 +78,5 @@ def _timed(changes: Changes) -> Spans:
         return
     tracker = Tracker()
     heard = [it for at, count in counts for it in tracker.feed(LiveState(False, False, count), at)]
-    yield from {
-        it.start.timestamp(): it.duration_s for it in heard + tracker.flush(math.inf)
-    }.items()
+    latest = {it.start.timestamp(): it.duration_s for it in heard + tracker.flush(math.inf)}
+    yield from latest.items()

@@ -11,19 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from edge_agent.errors import InputError
-from edge_agent.files.events import (
-    PARTICIPANT_TITLES,
-    TIMESTAMP_TITLES,
-    read_brushings_by_person,
-    read_unobserved,
-    timed,
-    wall_clocks,
-)
+from edge_agent.files import events
+from edge_agent.files.events import PARTICIPANT_TITLES, TIMESTAMP_TITLES, timed, wall_clocks
 from edge_agent.files.numbers import parse_steps
 from edge_agent.files.table import Row, blaming, read_table
 from edge_agent.files.timestamps import infer_date_order
 from edge_agent.recommend.days import DaySeries
 
+_People = Iterator[tuple[str, DaySeries]]
 MOST_ROWS, LARGEST_MB, MOST_PERSON_DAYS = 25_000_000, 600, 200_000
 _MOST_TIMES = 3_000_000
 _EPOCH = datetime(1970, 1, 1)
@@ -55,23 +50,18 @@ def read_series(
     return series
 
 
-def _brushings(
-    path: Path, zone: tzinfo | None, date_order: str | None
-) -> Iterator[tuple[str, DaySeries]]:
-    people, gaps = (
-        read_brushings_by_person(path, zone, date_order),
-        read_unobserved(path, date_order),
-    )
+def _brushings(path: Path, zone: tzinfo | None, date_order: str | None) -> _People:
+    people = events.read_brushings_by_person(path, zone, date_order)
+    gaps = events.read_unobserved(path, date_order)
     for name in sorted(people):
         yield name, DaySeries.of_brushings(people[name], gaps.get(name, []))
 
 
-def _steps(
-    path: Path, zone: tzinfo | None, date_order: str | None
-) -> Iterator[tuple[str, DaySeries]]:
+def _steps(path: Path, zone: tzinfo | None, date_order: str | None) -> _People:
     people, stamps = _columns(path)
     if "fitabase" in stamps[0].cells and "/" in stamps[0].cells["timestamp"]:
-        date_order = date_order or _fitabase_order(stamps)
+        # It writes the month first, but a spreadsheet may have saved it again.
+        date_order = date_order or infer_date_order(it.cells["timestamp"] for it in stamps) or "mdy"
     moments = [moment for _, moment in timed(path, stamps, date_order)]
     local = np.array([_seconds(each) for each in wall_clocks(path, moments, zone)])
     instants = np.array([_seconds(each) for each in moments])
@@ -112,9 +102,8 @@ def _columns(path: Path) -> tuple[dict[str, "array[float]"], list[Row]]:
                     f"{path} is over the limit of {number:,} different times; split it"
                 )
         own = people[name]
-        for minute, column in enumerate(
-            ("steps", *_WIDE[1:]) if _WIDE[-1] in cells else ("steps",)
-        ):
+        columns = ("steps", *_WIDE[1:]) if _WIDE[-1] in cells else ("steps",)
+        for minute, column in enumerate(columns):
             try:
                 if not math.isnan(steps := count_of(cells.get(column, ""))):
                     own.extend((number, 60 * minute, steps))
@@ -124,11 +113,6 @@ def _columns(path: Path) -> tuple[dict[str, "array[float]"], list[Row]]:
     if not stamps:
         raise InputError(f"{path} has a header but no rows")
     return people, stamps
-
-
-def _fitabase_order(stamps: list[Row]) -> str:
-    """It writes the month first, but a spreadsheet may have saved it again."""
-    return infer_date_order(row.cells["timestamp"] for row in stamps) or "mdy"
 
 
 def _seconds(moment: datetime) -> int:

@@ -8,11 +8,12 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from edge_agent.errors import InputError
 from edge_agent.system.text import LARGEST_MB, open_text, replacing
 
+Columns: TypeAlias = Mapping[str, Sequence[str]]  # each one's accepted titles, best first
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 100
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -30,42 +31,35 @@ class _Header(NamedTuple):
 
 
 def read_table(
-    path: Path,
-    columns: Mapping[str, Sequence[str]],
-    required: Sequence[str],
-    most_rows: int,
-    largest_mb: int = LARGEST_MB,
+    path: Path, columns: Columns, required: Sequence[str], most: int, largest_mb: int = LARGEST_MB
 ) -> Iterator[Row]:
-    """The rows under the header. `columns` gives each column's accepted titles, best first."""
+    """The rows under the header, of which there may be `most`."""
     with open_text(path, largest_mb) as text:
         head = list(islice(text, _HEADER_WITHIN_LINES))
         try:
-            header = _find_header(path, head, columns, required)
-            places, width = _places(path, header.titles, columns), len(header.titles)
-            lines = chain(head[header.line :], text)
+            header_line, separator, titles = _find_header(path, head, columns, required)
+            places, width = _places(path, titles, columns), len(titles)
+            lines = chain(head[header_line:], text)
             # Without `strict`, a quote that is never closed swallows the rest of the file.
-            reader = csv.reader(
-                lines, delimiter=header.separator, skipinitialspace=True, strict=True
-            )
-            for count, cells in enumerate(_data_rows(reader, header.titles), start=1):
-                line = header.line + reader.line_num
-                if count > most_rows:
-                    raise InputError(f"{path} is over the limit of {most_rows:,} rows; split it")
+            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+            for count, cells in enumerate(_data_rows(reader, titles), start=1):
+                line = header_line + reader.line_num
+                if count > most:
+                    raise InputError(f"{path} is over the limit of {most:,} rows; split it")
                 if len(cells) < width:
                     cells += [""] * (width - len(cells))
                 elif len(cells) > width and any(cells[width:]):
                     raise InputError(
                         f"{path}, line {line}: more cells than the header has; "
-                        f"put quotes around a value that holds {header.separator!r}"
+                        f"put quotes around a value that holds {separator!r}"
                     )
                 yield Row(line, {name: cells[place] for name, place in places.items()})
         except csv.Error as error:
-            raise InputError(
-                f"{path} is not a valid CSV table ({error}); check its quotes"
-            ) from None
+            problem = f"{path} is not a valid CSV table ({error}); check its quotes"
+            raise InputError(problem) from None
 
 
-def has_columns(path: Path, columns: Mapping[str, Sequence[str]]) -> bool:
+def has_columns(path: Path, columns: Columns) -> bool:
     """False for a pipe, which can be read only once."""
     if not path.is_file():
         return False
@@ -111,9 +105,7 @@ def _title(cell: str) -> str:
     return re.sub(r"[\W_]+", "", cell.lower())
 
 
-def _find_header(
-    path: Path, head: list[str], columns: Mapping[str, Sequence[str]], required: Sequence[str]
-) -> _Header:
+def _find_header(path: Path, head: list[str], columns: Columns, required: Sequence[str]) -> _Header:
     for number, line in enumerate(head, start=1):
         for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
             titles = [_title(cell) for cell in next(csv.reader([line], delimiter=separator), [])]
@@ -122,7 +114,7 @@ def _find_header(
     raise InputError(f"{path} needs a header row with: {', '.join(required)}")
 
 
-def _places(path: Path, titles: list[str], columns: Mapping[str, Sequence[str]]) -> dict[str, int]:
+def _places(path: Path, titles: list[str], columns: Columns) -> dict[str, int]:
     places = {}
     for name, accepted in columns.items():
         if title := next((title for title in accepted if title in titles), None):

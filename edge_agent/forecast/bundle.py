@@ -90,13 +90,8 @@ def _check(bundle: Bundle) -> None:
     ]
     if any(np.shape(part) != expected for part, expected in shapes):
         raise ValueError("its arrays have the wrong sizes")
-    positive: list[Any] = [
-        regression.scaler.spread,
-        np.linalg.eigvalsh(covariance),
-        np.linalg.eigvalsh(bundle.receptivity.covariance),
-        shape - 1,
-        scale,
-    ]
+    positive: list[Any] = [regression.scaler.spread, shape - 1, scale]
+    positive += [np.linalg.eigvalsh(it) for it in (covariance, bundle.receptivity.covariance)]
     positive += [network.spread, network.noise_variance, 1 - network.dropout]
     if not all(np.all(part > 0) for part in positive):
         raise ValueError("it has a variance that is not above zero")

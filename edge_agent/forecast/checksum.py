@@ -22,8 +22,8 @@ def content_version(manifest: dict[str, Any], encoder: bytes) -> str:
 
 
 def with_checksum(manifest: dict[str, Any], encoder: bytes) -> str:
-    sealed = manifest | {"version": content_version(manifest, encoder)}
-    lines = ",\n".join(f" {json.dumps(key)}: {json.dumps(part)}" for key, part in sealed.items())
+    whole = manifest | {"version": content_version(manifest, encoder)}
+    lines = ",\n".join(f" {json.dumps(key)}: {json.dumps(part)}" for key, part in whole.items())
     return f"{{\n{lines}\n}}\n"
 
 
@@ -40,8 +40,8 @@ def load_checked(
             raise ValueError(f"a file is over the limit of {_LARGEST_MB} MB")
         text, encoder = ((folder / name).read_bytes() for name in names)
         manifest = json.loads(text)
-        if (found := manifest["format"]) != known_format:
-            raise ValueError(f"it has format {found!r}, and this release reads {known_format}")
+        if (given := manifest["format"]) != known_format:
+            raise ValueError(f"it has format {given!r}, and this release reads {known_format}")
         if manifest["version"] != content_version(manifest, encoder):
             raise ValueError("its contents do not match its checksum")
         return parse(manifest, encoder)

@@ -94,12 +94,8 @@ class Network:
         learned = Head(*self._descend(state, replay, count), noise_variance, count, replay)
         if seen.all():
             return learned
-        return Head(
-            *(
-                np.where(seen.reshape(seen.shape + (1,) * (new.ndim - seen.ndim)), new, old)
-                for new, old in zip(learned, state, strict=True)
-            )
-        )
+        masks = (seen.reshape(seen.shape + (1,) * (new.ndim - seen.ndim)) for new in learned)
+        return Head(*map(np.where, masks, learned, state))
 
     @cached_property
     def masks(self) -> dict[str, Array]:

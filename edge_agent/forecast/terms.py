@@ -27,11 +27,8 @@ class Terms:
     def _places(self) -> tuple[Array, Array, Array]:
         factors = [[FEATURES.index(part) for part in name.split("*", 1)] for name in self.names]
         products = [place for place, parts in enumerate(factors) if len(parts) == 2]
-        return (
-            np.array([parts[0] for parts in factors]),
-            np.array(products),
-            np.array([factors[place][1] for place in products]),
-        )
+        firsts, seconds = [parts[0] for parts in factors], [factors[place][1] for place in products]
+        return np.array(firsts), np.array(products), np.array(seconds)
 
 
 class Scaler(NamedTuple):

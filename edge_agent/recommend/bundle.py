@@ -1,4 +1,4 @@
-"""A recommender's bundle: a folder of JSON and ONNX, sealed as a forecaster's is."""
+"""A recommender's bundle: a folder of JSON and ONNX, with a checksum as a forecaster's has."""
 
 from pathlib import Path
 from typing import Any
@@ -34,11 +34,10 @@ def manifest_of(part: Any) -> Any:
 
 def _parse(manifest: dict[str, Any], encoder: bytes) -> tuple[Model, bytes]:
     day_format = manifest["reading"]
+    box_cox = BoxCox(**numbers(day_format["box_cox"]))
     model = Model(
         str(manifest["trained_on"]),
-        DayFormat(
-            day_format["measure"], day_format["bin_min"], BoxCox(**numbers(day_format["box_cox"]))
-        ),
+        DayFormat(day_format["measure"], day_format["bin_min"], box_cox),
         {name: _arm(**arm) for name, arm in manifest["arms"].items()},
         **numbers({name: manifest[name] for name in ("threshold", "spread", "farthest")}),
     )

@@ -36,10 +36,8 @@ class DaySeries(NamedTuple):
 
         A day is valid if it has any steps, unless the tracker was off for much of it.
         """
-        minute, counts = (
-            np.asarray(times, "datetime64[m]").astype(np.int64),
-            np.asarray(steps, float),
-        )
+        minute = np.asarray(times, "datetime64[m]").astype(np.int64)
+        counts = np.asarray(steps, float)
         if minute.shape != counts.shape or not np.all((counts >= 0) & (counts < np.inf)):
             raise InputError("each time needs one count of steps, of zero or more")
         days, day, rows = np.unique(minute // MINUTES, return_inverse=True, return_counts=True)
@@ -69,11 +67,9 @@ class DaySeries(NamedTuple):
         placed = [(*locate(it.start), it.duration_s or _USUAL_BRUSHING_S) for it in brushings]
         window, hour, seconds = np.array(placed).reshape(-1, 3).T
         day, minute = np.divmod((window * WINDOW_H * 60 + hour * 60 + 1e-6).astype(int), MINUTES)
-        days = (
-            np.arange(day.min(), day.max() + 1)
-            if placed and not span
-            else np.array(span[::2], int) // 2
-        )
+        days = np.array(span[::2], int) // 2
+        if placed and not span:
+            days = np.arange(day.min(), day.max() + 1)
         _check_length(len(days))
         series = np.zeros((len(days), MINUTES), np.float32)
         np.add.at(series, (np.searchsorted(days, day), minute), seconds)
@@ -106,9 +102,8 @@ class DaySeries(NamedTuple):
         week, weekday = (self.days[-1] - self.days) // 7, _weekday(self.days)
         kept, counts = np.unique(week, return_counts=True)
         kept = kept[counts >= min(4, counts.max())]
-        places = np.stack(
-            [rng.choice(np.flatnonzero(weekday == n), len(kept)) for n in range(7)], 1
-        )
+        drawn = [rng.choice(np.flatnonzero(weekday == n), len(kept)) for n in range(7)]
+        places = np.stack(drawn, 1)
         own = np.flatnonzero(np.isin(week, kept))
         places[np.searchsorted(kept, week[own]), weekday[own]] = own
         return places[::-1]

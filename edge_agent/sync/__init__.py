@@ -1,1 +1,1 @@
-"""What leaves the device: summaries for a study, and sensors for Home Assistant."""
+"""What leaves the device: summaries for a study."""

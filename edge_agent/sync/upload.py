@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -38,11 +38,9 @@ class Uploader:
 
     def __init__(self, agent: Agent, reading: ClockReading, timeout_s: float = 30) -> None:
         self._agent, self._reading, self._timeout_s = agent, reading, timeout_s
-        self._now: datetime = reading.now
-        self._upstream = _fingerprint(agent.config)
-        agent.fill_outbox(
-            locate((self._now - _SETTLING).astimezone(agent.config.zone))[0], self._now
-        )
+        self._now, self._upstream = reading.now, _fingerprint(agent.config)
+        settled = (self._now - _SETTLING).astimezone(agent.config.zone)
+        agent.fill_outbox(locate(settled)[0], self._now)
 
     def sync_status(self) -> SyncStatus:
         with self._agent.outbox() as outbox:
@@ -57,12 +55,10 @@ class Uploader:
         self, *, everything: bool = False, refused: bool = False
     ) -> Iterator[dict[str, Any]]:
         """The bodies of the requests. There is always one, as it carries the device's health."""
-        after = 0
+        upstream, after = "" if everything else self._upstream, 0
         while True:
             with self._agent.outbox() as outbox:
-                batch = outbox.waiting(
-                    "" if everything else self._upstream, after, BATCH, refused=refused
-                )
+                batch = outbox.waiting(upstream, after, BATCH, refused=refused)
             if batch or not after:
                 yield self._envelope() | {"summaries": batch}
             if len(batch) < BATCH:
