@@ -6,13 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_agent.errors import BundleError
-from edge_agent.forecast.bundle import (
-    ENCODER,
-    FORMAT,
-    MANIFEST,
-    Bundle,
-    parse_bundle,
-)
+from edge_agent.forecast.bundle import ENCODER, FORMAT, MANIFEST, Bundle, parse_bundle
 from edge_agent.forecast.checksum import CARD, with_checksum
 from export.card import model_card
 from export.encoder import check_parity, to_onnx

@@ -21,38 +21,24 @@ def start_up(folder: Path) -> str:
     device.agent("init", *USUAL)
     device.agent("import", device.history(3650)[0])
     device.agent("status")
-    programs = [
-        ["-c", "import numpy, sqlite_utils"],
-        *(["-m", "edge_agent", it] for it in ("status", "--help")),
-    ]
-    seconds = side_by_side(15, *(partial(device.python, *words) for words in programs))
-    without_numpy = Device(folder / "bare", "numpy")
-    without_numpy.agent("--help")
-    names = (
-        "Importing numpy and sqlite-utils",
-        "`status`, with ten years",
-        "`--help`, which runs without numpy",
-    )
-    rows = [
-        [name, duration(own), f"{own / seconds[0]:.2f}"]
-        for name, own in zip(names, seconds, strict=True)
-    ]
+    programs = {
+        "Importing numpy and sqlite-utils": ["-c", "import numpy, sqlite_utils"],
+        "`status`, with ten years": ["-m", "edge_agent", "status"],
+        "`--help`, which runs without numpy": ["-m", "edge_agent", "--help"],
+    }
+    seconds = side_by_side(15, *(partial(device.python, *words) for words in programs.values()))
+    Device(folder / "bare", "numpy").agent("--help")
+    timed = zip(programs, seconds, strict=True)
+    rows = [[name, duration(own), f"{own / seconds[0]:.2f}"] for name, own in timed]
     return table(rows, ["A whole process", "Time", "Ratio"])
 
 
 def growth(folder: Path) -> str:
     small, large = (dict(_heavy_work(Device(folder / str(days)), days)) for days in (365, 3650))
-    rows = [
-        [
-            name,
-            *(
-                f"{duration(it.seconds)}, {it.megabytes:.0f} MB"
-                for it in (small[name], large[name])
-            ),
-            f"{large[name].seconds / small[name].seconds:.1f}",
-        ]
-        for name in small
-    ]
+    rows = []
+    for name, one, ten in zip(small, small.values(), large.values(), strict=True):
+        costs = [f"{duration(it.seconds)}, {it.megabytes:.0f} MB" for it in (one, ten)]
+        rows.append([name, *costs, f"{ten.seconds / one.seconds:.1f}"])
     return table(rows, ["Beyond start-up", "One year", "Ten years", "Time, ratio"])
 
 
@@ -83,18 +69,9 @@ def _everything(device: Device, days: int) -> Iterator[tuple[str, float]]:
     yield "`init`", device.agent("init", *USUAL)
     yield "`import`", device.agent("import", events)
     yield "`status`, first after the import", device.agent("status")
-    for line in (
-        "status",
-        "log --json",
-        "tick",
-        "add",
-        "audit",
-        "backup",
-        "clock",
-        "pause --days 1",
-        "resume",
-        "set policy learned",
-    ):
+    lines = "status", "log --json", "tick", "add", "audit", "backup", "clock"
+    settings = "pause --days 1", "resume", "set policy learned"
+    for line in lines + settings:
         yield f"`{line}`", device.agent(*line.split())
     yield "`status`, first under that policy", device.agent("status")
     for name in ("report", "export", "sync"):
@@ -116,10 +93,8 @@ def _everything(device: Device, days: int) -> Iterator[tuple[str, float]]:
     with Companion(device.home) as companion:
         hours = (now + timedelta(hours=12 * n) for n in count())
         brushed = lambda: companion.brushed(at := next(hours), 120, at)  # noqa: E731
-        yield (
-            "Companion's `brushed`, planning a week",
-            median(best_of(1, brushed) for _ in range(15)),
-        )
+        planning = median(best_of(1, brushed) for _ in range(15))
+        yield "Companion's `brushed`, planning a week", planning
     request = json.dumps({"call": "schedule", "now": next(hours).isoformat()})
     yield "`schedule` through JSON", best_of(5, partial(call, str(device.home), request))
     with Agent(Config("UTC", "07:30", "22:00", **BEST)) as agent:

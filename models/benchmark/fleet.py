@@ -46,9 +46,8 @@ def run_fleet(devices: int, database: str | None, say: Callable[[str], None]) ->
                 for number, token in enumerate(tokens.values())
             ]
             command = [sys.executable, "-m", "edge_agent", "collect", "--port", str(port)]
-            with subprocess.Popen(
-                [*command, "--database", place], stderr=subprocess.DEVNULL
-            ) as server:
+            command += ["--database", place]
+            with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
                 try:
                     seconds = asyncio.run(_send_all(port, requests))
                 finally:
@@ -69,9 +68,8 @@ def device_uploads(days: int) -> Iterator[dict[str, Any]]:
             agent.tick(now)
             for reminder in agent.tick(due := agent.next_wake(now)):
                 for notifier in ("ntfy", "mqtt"):
-                    agent.deliveries().record(
-                        Delivery(reminder.id, notifier, Status.WITHDRAWN), due
-                    )
+                    delivery = Delivery(reminder.id, notifier, Status.WITHDRAWN)
+                    agent.deliveries().record(delivery, due)
             hours = rng.normal(config.usual_hour(window), 0.5, rng.choice(3, p=[0.1, 0.8, 0.1]))
             starts = (instant(window, hour, config.zone) for hour in hours)
             agent.add_brushings(

@@ -9,7 +9,7 @@ from subprocess import Popen
 import numpy as np
 
 from edge_agent.forecast.bundle import DEFAULT_FOLDER, ENCODER
-from models.benchmark.tools import USUAL, Device, resident_mb, status_field
+from models.benchmark.tools import USUAL, Device
 from models.common.tables import table
 
 _SETTLE_S, _IDLE_S = 20, 315  # long enough to hold a turn of the scanner's watchdog
@@ -43,9 +43,8 @@ def daemon(folder: Path) -> str:
             device.environment["DBUS_SYSTEM_BUS_ADDRESS"] = address
             device.agent("init", *USUAL)
             device.agent("import", device.history(365)[0])
-            device.python(
-                "-c", f"import edge_agent; edge_agent.Agent.open({str(device.home)!r}).enrol('A')"
-            )
+            enrol = f"import edge_agent; edge_agent.Agent.open({str(device.home)!r}).enrol('A')"
+            device.python("-c", enrol)
             daemons.append(start(device, "-m", "edge_agent", "run").pid)
             baselines.append(start(device, "-c", f"{_LIBRARIES}{model}time.sleep(9999)").pid)
         time.sleep(_SETTLE_S)
@@ -54,23 +53,17 @@ def daemon(folder: Path) -> str:
             samples.append([_activity(pid) for pid in daemons])
             time.sleep(1)
         busy, switches, own = np.diff(samples, axis=0).T
-        ours, theirs = (
-            np.array([resident_mb(pid) for pid in pids]) for pids in (daemons, baselines)
-        )
-    rows = [
-        ["Resident memory, MB", *(f"{it:.1f}" for it in ours)],
-        ["Its libraries and model alone, MB", *(f"{it:.1f}" for it in theirs)],
-        ["Ratio", *(f"{it:.2f}" for it in ours / theirs)],
-        ["Share of a core, idle", *(f"{it:.4%}" for it in busy.mean(1))],
-        [
-            "Wake-ups a minute: seconds in which our thread ran",
-            *(f"{60 * it:.1f}" for it in (own > 0).mean(1)),
-        ],
-        [
-            "Sleeps a minute, with waits for D-Bus and libraries' threads",
-            *(f"{60 * it:.1f}" for it in switches.mean(1)),
-        ],
+        ours, theirs = (np.array([*map(_resident_mb, pids)]) for pids in (daemons, baselines))
+    wakes, sleeps = 60 * (own > 0).mean(1), 60 * switches.mean(1)
+    figures = [
+        ("Resident memory, MB", ours, ".1f"),
+        ("Its libraries and model alone, MB", theirs, ".1f"),
+        ("Ratio", ours / theirs, ".2f"),
+        ("Share of a core, idle", busy.mean(1), ".4%"),
+        ("Wake-ups a minute: seconds in which our thread ran", wakes, ".1f"),
+        ("Sleeps a minute, with waits for D-Bus and libraries' threads", sleeps, ".1f"),
     ]
+    rows = [[name, *(format(it, style) for it in values)] for name, values, style in figures]
     return table(rows, ["The daemon", "With the network", "Without onnxruntime"])
 
 
@@ -82,18 +75,21 @@ def year(folder: Path) -> str:
         [f"{day}", f"{resident[day - 1]:.1f}", f"{written[day - 28 : day].mean() / 1e6:.2f}"]
         for day in (28, 91, 182, 365)
     ]
-    return table(
-        rows, ["Simulated day", "Resident memory, MB", "Written a day over four weeks, MB"]
-    )
+    headers = ["Simulated day", "Resident memory, MB", "Written a day over four weeks, MB"]
+    return table(rows, headers)
 
 
 def _activity(process: int) -> tuple[float, int, int]:
     """Seconds on a processor, and times gone to sleep: by all threads, and by the main one."""
     tasks = list(Path(f"/proc/{process}/task").iterdir())
-    return (
-        sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9,
-        sum(
-            status_field(f"{process}/task/{task.name}", "voluntary_ctxt_switches") for task in tasks
-        ),
-        status_field(process, "voluntary_ctxt_switches"),
-    )
+    busy_s = sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+    sleeps = {int(it.name): _status_field(it, "voluntary_ctxt_switches") for it in tasks}
+    return busy_s, sum(sleeps.values()), sleeps[process]
+
+
+def _resident_mb(process: int) -> float:
+    return _status_field(Path(f"/proc/{process}"), "VmRSS") / 1024
+
+
+def _status_field(task: Path, name: str) -> int:
+    return int((task / "status").read_text().partition(f"\n{name}:")[2].split()[0])

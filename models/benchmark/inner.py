@@ -13,6 +13,7 @@ from edge_agent.brush.tracker import Tracker
 from edge_agent.forecast.bundle import default_bundle
 from edge_agent.forecast.regression import Regression
 from models.benchmark.tools import best_of, duration, side_by_side
+from models.benchmark.year import BRUSH, SETTINGS, oral_b_frame
 from models.common.synthetic import TRIAL_LIKE, synthetic_cohort
 from models.common.tables import table
 from models.fogg.experiment import Job, run
@@ -21,7 +22,6 @@ from models.when.forecasts import forecasts
 
 _RIVER_PEOPLE = 69  # a loop's rate does not depend on how many people it is given
 _AUTHORS_STEPS_PER_S = 80_000
-_BRUSH = "AA:BB:CC:00:00:01"
 
 
 def regression(_: Path) -> str:
@@ -35,20 +35,13 @@ def regression(_: Path) -> str:
             [(dict(enumerate(x)), y) for x, y in zip(own, times, strict=True)]
             for own, times in zip(design.tolist(), hours.tolist(), strict=False)
         ]
-        loop = (
-            partial(forecasts, ours, features, hours)
-            if people > 1
-            else partial(_one_person, ours, features[0], hours[0])
-        )
-        seconds = side_by_side(5 if people > 1 else 100, loop, partial(_river, streams))
+        together = partial(forecasts, ours, features, hours)
+        alone = partial(_one_person, ours, features[0], hours[0])
+        repeats, loop = (5, together) if people > 1 else (100, alone)
+        seconds = side_by_side(repeats, loop, partial(_river, streams))
         rates = np.array([hours.size, design[..., 0].size]) / seconds
-        rows.append(
-            [
-                f"{people:,}",
-                *(f"{round(it, -3):,.0f}" for it in rates),
-                f"{rates[0] / rates[1]:.1f}",
-            ]
-        )
+        rounded = (f"{round(rate, -3):,.0f}" for rate in rates)
+        rows.append([f"{people:,}", *rounded, f"{rates[0] / rates[1]:.1f}"])
     return table(rows, ["People", "Ours, windows/s", "river, windows/s", "Ratio"])
 
 
@@ -65,11 +58,9 @@ def frames(folder: Path) -> str:
     from edge_agent.service.household import Household
     from edge_agent.service.scanner import Scanner
 
-    payloads = [
-        bytes([6, 50, 107, 3, 0x72, *divmod(second, 60), 0, 1, 0, 4]) for second in range(120)
-    ]
+    payloads = [oral_b_frame(second) for second in range(120)]
     infos = [
-        BluetoothServiceInfo("", _BRUSH, -60, {COMPANY_ID: it}, {}, [], "local") for it in payloads
+        BluetoothServiceInfo("", BRUSH, -60, {COMPANY_ID: it}, {}, [], "local") for it in payloads
     ]
 
     def theirs() -> None:
@@ -80,12 +71,12 @@ def frames(folder: Path) -> str:
     def ours() -> None:
         tracker = Tracker()
         for second, payload in enumerate(payloads):
-            if reading := decode(payload):
-                tracker.feed(reading, 1.8e9 + second)
+            if live := decode(payload):
+                tracker.feed(live, 1.8e9 + second)
 
-    (home := Home(folder)).configure({"timezone": "UTC", "morning": "07:30", "evening": "22:00"})
+    (home := Home(folder)).configure(SETTINGS)
     with Agent.open(folder) as agent:
-        agent.enrol(_BRUSH)
+        agent.enrol(BRUSH)
     with Household.serving(home) as household:
         hear, stranger = Scanner(household, Radio()).hear, BLEDevice("11:22:33:44:55:66", None, {})
 
@@ -97,19 +88,17 @@ def frames(folder: Path) -> str:
 
         def whole() -> None:
             for payload in payloads:
-                household.hear(_BRUSH, payload)
+                household.hear(BRUSH, payload)
 
-        seconds = side_by_side(50, theirs, ours, whole, others)
-    names = [
-        "oralb-ble's decoding",
-        "Our decoder and tracker",
-        "The same in the daemon, with its check of the clock",
-        "Another device's frame, once bleak has passed it on",
-    ]
-    rows = [
-        [name, duration(own / len(payloads)), f"{seconds[0] / own:.1f}"]
-        for name, own in zip(names, seconds, strict=True)
-    ]
+        works = {
+            "oralb-ble's decoding": theirs,
+            "Our decoder and tracker": ours,
+            "The same in the daemon, with its check of the clock": whole,
+            "Another device's frame, once bleak has passed it on": others,
+        }
+        seconds = side_by_side(50, *works.values())
+    timed = zip(works, seconds, strict=True)
+    rows = [[name, duration(own / len(payloads)), f"{seconds[0] / own:.1f}"] for name, own in timed]
     return table(rows, ["One advertisement", "Time", "Times as fast"])
 
 
@@ -119,9 +108,8 @@ def simulator(_: Path) -> str:
     for patients in (1, 250, 5000):
         job = Job("both", "hourly", patients, True, (0, 0))
         rate = patients * STEPS / best_of(3, partial(run, job))
-        rows.append(
-            [f"{patients:,}", f"{round(rate, -3):,.0f}", f"{rate / _AUTHORS_STEPS_PER_S:.1f}"]
-        )
+        ratio = rate / _AUTHORS_STEPS_PER_S
+        rows.append([f"{patients:,}", f"{round(rate, -3):,.0f}", f"{ratio:.1f}"])
     return table(rows, ["Patients", "Steps/s on one core", "Times the authors' 80,000"])
 
 

@@ -1,5 +1,6 @@
 """Training a recommender, and asking it. The effects are planted: only the times count."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,30 +21,25 @@ def recommender(folder: Path, steps: Path | None = None) -> str:
     workshop = Device(folder / "workshop")
     del workshop.environment["PYTHONPATH"]
     workshop.python("-m", "models", "planted", steps, "--out", trial)
-    training = best_of(
-        1, lambda: workshop.python("-m", "models", "recommender", steps, trial, "--out", bundle)
-    )
+    train = partial(workshop.python, "-m", "models", "recommender", steps, trial, "--out", bundle)
+    training = best_of(1, train)
 
     people = read_series(steps).values()
     week = next(it for it in (own.only(slice(7)) for own in people) if not it.missing_weekdays())
     times = (week.days[:, None] * 1440 + np.arange(1440)).astype("datetime64[m]").ravel()
     counts = week.minutes.round().astype(int).ravel()
-    write_table(
-        file := folder / "week.csv", ["timestamp", "steps"], zip(times, counts, strict=True)
-    )
-    loaded = Recommender.load(bundle)
+    file = folder / "week.csv"
+    write_table(file, ["timestamp", "steps"], zip(times, counts, strict=True))
+    recommend = Recommender.load(bundle).recommend
+    from_arrays = best_of(20, lambda: recommend(DaySeries.of_steps(times, counts)))
+    from_file = best_of(5, lambda: recommend(read_series(file)["week"]))
+    command = partial(device.agent, "recommend", "--bundle", bundle)
     seconds = {
         f"`python -m models recommender`, on {source}": training,
-        "A recommendation from a week of minutes, once loaded": best_of(
-            20, lambda: loaded.recommend(DaySeries.of_steps(times, counts))
-        ),
-        "The same, reading them from a CSV": best_of(
-            5, lambda: loaded.recommend(read_series(file)["week"])
-        ),
-        "`edge-agent recommend`, that week": device.agent("recommend", file, "--bundle", bundle),
-        "`edge-agent recommend`, the whole file": device.agent(
-            "recommend", steps, "--bundle", bundle
-        ),
+        "A recommendation from a week of minutes, once loaded": from_arrays,
+        "The same, reading them from a CSV": from_file,
+        "`edge-agent recommend`, that week": command(file),
+        "`edge-agent recommend`, the whole file": command(steps),
     }
     return table([[name, duration(own)] for name, own in seconds.items()], ["Recommender", "Time"])
 
@@ -51,14 +47,8 @@ def recommender(folder: Path, steps: Path | None = None) -> str:
 def _simulated(folder: Path) -> Path:
     rng, minutes = np.random.default_rng(0), np.arange(_DAYS * 1440)
     times = (np.datetime64("2025-03-03T00:00") + minutes).astype(str)
-    rows = (
-        (f"p{person}", time, count)
-        for person, peak_h in enumerate(rng.normal(14, 2, _PEOPLE))
-        for time, count in zip(
-            times,
-            40 * rng.poisson(0.05 * np.exp(2 * np.cos((minutes / 60 - peak_h) * np.pi / 12))),
-            strict=True,
-        )
-    )
+    peaks_h = rng.normal(14, 2, (_PEOPLE, 1))
+    counts = 40 * rng.poisson(0.05 * np.exp(2 * np.cos((minutes / 60 - peaks_h) * np.pi / 12)))
+    rows = ((f"p{n}", *it) for n, own in enumerate(counts) for it in zip(times, own, strict=True))
     write_table(path := folder / "steps.csv", ["participant", "timestamp", "steps"], rows)
     return path

@@ -35,10 +35,8 @@ class Device:
         for name in ("pandas", *absent):
             (hidden / f"{name}.py").write_text("raise ImportError('it is not installed')")
         self.home = folder / "home"
-        self.environment = os.environ | {
-            "PYTHONPATH": str(hidden),
-            "EDGE_AGENT_HOME": str(self.home),
-        }
+        places = {"PYTHONPATH": str(hidden), "EDGE_AGENT_HOME": str(self.home)}
+        self.environment = os.environ | places
 
     def start(self, *words: object) -> "subprocess.Popen[str]":
         command = [sys.executable, *map(str, words)]
@@ -64,11 +62,8 @@ class Device:
         hours = synthetic_cohort(STEADY, 1, days, np.random.default_rng(1)).first[0]
         first = locate(datetime.now(UTC))[0] // 2 * 2 - 2 * days
         times = [wall_time(first + n, hour) for n, hour in enumerate(hours) if not np.isnan(hour)]
-        write_table(
-            path := self.folder / "events.csv",
-            ["participant", "timestamp"],
-            [("a", it) for it in times],
-        )
+        path = self.folder / "events.csv"
+        write_table(path, ["participant", "timestamp"], [("a", it) for it in times])
         return path, times
 
 
@@ -83,14 +78,6 @@ before, began = peak(), perf_counter()
 {}
 print(perf_counter() - began, peak() - before)
 """
-
-
-def status_field(process: int | str, name: str) -> int:
-    return int(Path(f"/proc/{process}/status").read_text().partition(f"\n{name}:")[2].split()[0])
-
-
-def resident_mb(process: int) -> float:
-    return status_field(process, "VmRSS") / 1024
 
 
 def best_of(repeats: int, work: Callable[[], object]) -> float:

@@ -17,7 +17,8 @@ from edge_agent.config.home import Home
 from edge_agent.service.household import Household
 from edge_agent.service.scanner import ScanTimeouts
 
-_BRUSH, _BOOT = "AA:BB:CC:00:00:01", datetime(2026, 1, 5, tzinfo=UTC).timestamp()
+SETTINGS = {"timezone": "UTC", "morning": "07:30", "evening": "22:00"}
+BRUSH, _BOOT = "AA:BB:CC:00:00:01", datetime(2026, 1, 5, tzinfo=UTC).timestamp()
 _STEP_S, _HEARTBEAT_S = 600, 45  # a wake with nothing to do writes nothing, so most are left out
 
 
@@ -34,40 +35,31 @@ class _FastClock(DeviceClock):
 
 async def live(home: Home) -> list[tuple[float, int]]:
     """A day has two brushings, heard and then downloaded, their reminders, and any backup."""
-    home.configure({"timezone": "UTC", "morning": "07:30", "evening": "22:00"})
+    home.configure(SETTINGS)
     clock, rng, days = _FastClock(home.clock_path), random.Random(0), []
     with closing(Household(home, clock)) as household:
         household.admit(home)
         [person] = household.people.values()
-        person.agent.enrol(_BRUSH)
+        person.agent.enrol(BRUSH)
         household.refresh()
         saved_s, number = 0, 0
-
-        async def wake() -> None:
-            household.wake()
-            await household.finish_deliveries()
-
         for day in range(365):
             before, steps = _written(), [round(6 * rng.gauss(hour, 0.4)) for hour in (7.5, 22)]
             for step in range(86400 // _STEP_S):
                 clock.seconds = began = day * 86400 + step * _STEP_S
-                await wake()
-                if began - saved_s >= ScanTimeouts().save_every or household.window_ended(
-                    saved_s, began
-                ):
+                await household.wake_and_deliver()
+                overdue = began - saved_s >= ScanTimeouts().save_every
+                if overdue or household.window_ended(saved_s, began):
                     household.listened(saved_s, saved_s := began)
                 if step in steps:
                     for second in range(1, 121):
-                        clock.seconds, state = began + second, 3 if second < 120 else 2
-                        household.hear(
-                            _BRUSH,
-                            bytes([6, 50, 107, state, 0x72, *divmod(second, 60), 0, 1, 0, 4]),
-                        )
+                        clock.seconds = began + second
+                        household.hear(BRUSH, oral_b_frame(second, running=second < 120))
                         if second % _HEARTBEAT_S == 0:
-                            await wake()
+                            await household.wake_and_deliver()
                     record = Record(began + 1, number := number + 1, 120)
                     download = Download(began + 121, records=[record], whole=True)
-                    household.downloaded(_BRUSH, download, clock.seconds)
+                    household.downloaded(BRUSH, download, clock.seconds)
             household.refresh()
             person.back_up()
             for backup in home.backups_folder.iterdir():  # their age is by the real clock
@@ -75,6 +67,10 @@ async def live(home: Home) -> list[tuple[float, int]]:
             pages = int(Path("/proc/self/statm").read_text().split()[1])
             days.append((pages * os.sysconf("SC_PAGESIZE") / 2**20, _written() - before))
     return days
+
+
+def oral_b_frame(timer_s: int, *, running: bool = True) -> bytes:
+    return bytes([6, 50, 107, 3 if running else 2, 0x72, *divmod(timer_s, 60), 0, 1, 0, 4])
 
 
 def _written() -> int:

@@ -42,8 +42,7 @@ def _draw(curves: Mapping[tuple[str, str], Mapping[str, Array]], path: Path) -> 
             first.set_ylabel(label)
         column[0].set_title(condition)
         column[-1].set_xlabel("day")
-    figure.legend(
-        *grid[0, 0].get_legend_handles_labels(), loc="outside right center", frameon=False
-    )
+    lines = grid[0, 0].get_legend_handles_labels()
+    figure.legend(*lines, loc="outside right center", frameon=False)
     figure.suptitle("Simulated patients")
     figure.savefig(path)

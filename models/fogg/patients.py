@@ -208,9 +208,8 @@ class Patients:
         idle = self.steps - self._walked_at >= 24
         stressors = _points(idle, prompts_today > 3, self._hours_slept < 7)
         arousal = np.where(stressors > 1, _HIGH, _points(stir >= 0.3, stir >= 0.7 - stressors / 10))
-        return self._walking | (cheer < 1 - stressors / 2), np.where(
-            self._walking, _MIDDLE, arousal
-        )
+        positive = self._walking | (cheer < 1 - stressors / 2)
+        return positive, np.where(self._walking, _MIDDLE, arousal)
 
 
 def _points(*terms: ArrayLike) -> Array:

@@ -11,7 +11,7 @@ from models.fogg.patients import LEVELS, STEPS, Patients, Traits, View
 from models.whether.prior import Lessons, pooled_prior
 
 # Chosen on `Traits.varied` patients, never on the paper's.
-_MANNER = SendRule(price=0.17, doubt=0.3, floor=0.01, ceiling=0.95, daily_cap=3)
+_SEND_RULE = SendRule(price=0.17, doubt=0.3, floor=0.01, ceiling=0.95, daily_cap=3)
 _COLD_SD = 5  # of each weight but the intercept, whose sd is 1
 _HALF_LIFE = 56 * 16  # eight weeks of waking hours
 _LEVELS = np.array([*LEVELS[:-2], 3, 3])  # the two counts stop at 2
@@ -45,8 +45,8 @@ def follow(policy: Policy, patients: Patients, *, keep: bool = False) -> list[Le
 
 def learned(sticky: bool, *, cold: bool) -> Learned:
     if cold:
-        return Learned(Effects.vague([1.0] + [_COLD_SD] * len(_CENTRES)), _MANNER, _HALF_LIFE)
-    return Learned(prior_from_others(sticky), _MANNER, _HALF_LIFE)
+        return Learned(Effects.vague([1.0] + [_COLD_SD] * len(_CENTRES)), _SEND_RULE, _HALF_LIFE)
+    return Learned(prior_from_others(sticky), _SEND_RULE, _HALF_LIFE)
 
 
 @cache

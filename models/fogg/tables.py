@@ -19,9 +19,8 @@ def receptivity_table(rows: list[Row], *, beside_reference: bool) -> str:
             for place, (name, digits) in enumerate(_MEASURES.items())
         ]
         dropped, flattered = f"{row['no_activity_share']:.0%}", row["paper_effectiveness"]
-        cells.append(
-            [row["condition"], row["strategy"], row["runs"], *measures, dropped, _number(flattered)]
-        )
+        which = row["condition"], row["strategy"], row["runs"]
+        cells.append([*which, *measures, dropped, _number(flattered)])
     brackets = "\nIn brackets: the authors' own simulator." * beside_reference
     return f"{table(cells, [*_HEADERS, 'No activity', 'Paper measure'])}\n\n{_NOTE}{brackets}"
 

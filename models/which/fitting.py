@@ -12,24 +12,11 @@ from edge_agent.arrays import Array
 from edge_agent.errors import InputError
 from edge_agent.recommend.days import DaySeries
 from edge_agent.recommend.model import CONST, Arm, DayFormat, Model, Peers, Weeks
-from models.which.autoencoder import (
-    Autoencoder,
-    Clockwork,
-    Lstm,
-    fit_autoencoder,
-    fit_box_cox,
-)
+from models.which.autoencoder import Autoencoder, Clockwork, Lstm, fit_autoencoder, fit_box_cox
 from models.which.fit_settings import FitSettings
 from models.which.predictors import MEAN, PREDICTORS, RIDGES, Cases, Ridge
 from models.which.trial import FEWEST_IN_AN_ARM
-from models.which.validation import (
-    REPEATS,
-    held_out,
-    luck,
-    partitions,
-    person_rmse,
-    week_rmse,
-)
+from models.which.validation import REPEATS, held_out, luck, partitions, person_rmse, week_rmse
 
 FALSE_CLAIMS = 0.05  # the most chance that any arm is personalised, if nothing predicts it
 _ARM_BY_LUCK = 0.2  # and that an unpredictable arm is, beside a predictable one
@@ -55,9 +42,8 @@ class Representation(NamedTuple):
             raise InputError("there is no valid day to learn from")
         day_format = DayFormat(people[0].measure, bin_min, fit_box_cox(bins, fit_settings.power))
         days = day_format.box_cox(bins).astype(np.float32)
-        return cls(
-            day_format, fit_autoencoder(days, kind, fit_settings.updates, fit_settings.seed), days
-        )
+        autoencoder = fit_autoencoder(days, kind, fit_settings.updates, fit_settings.seed)
+        return cls(day_format, autoencoder, days)
 
     def weeks(self, series: DaySeries) -> Weeks:
         return self.day_format.weeks(series, self.autoencoder.encoder.infer)
@@ -90,9 +76,8 @@ def fit_model(
     for name, people in arms.items():
         own = [weeks[person].features for person in people]
         owner = np.repeat(np.arange(len(own)), [len(it) for it in own])
-        trial[name] = Cases(
-            (np.concatenate(own) - centre) / scale, owner, np.array([*people.values()])
-        )
+        standardised = (np.concatenate(own) - centre) / scale
+        trial[name] = Cases(standardised, owner, np.array([*people.values()]))
     p_values = [luck(cases, rng) for cases in trial.values()]
     any_skill = combine_pvalues(p_values).pvalue <= FALSE_CLAIMS  # Fisher's method
     for (name, cases), p_value in zip(trial.items(), p_values, strict=True):
@@ -136,8 +121,7 @@ def _peers(outlines: Array, improvement: Array, spread: Array) -> Iterator[Peers
     while len(left):
         unusual = left[np.linalg.norm(places[left] - places[left].mean(0), axis=1).argmax()]
         left = left[np.linalg.norm(places[left] - places[unusual], axis=1).argsort()]
-        group, left = np.split(
-            left, [FEWEST_IN_AN_ARM if len(left) >= 2 * FEWEST_IN_AN_ARM else len(left)]
-        )
+        size = FEWEST_IN_AN_ARM if len(left) >= 2 * FEWEST_IN_AN_ARM else len(left)
+        group, left = left[:size], left[size:]
         own = improvement[group]
         yield Peers(outlines[group].mean(0), len(group), own.mean(), (own > 0).mean())

@@ -75,10 +75,9 @@ def recovery(
             model, _ = fit_model(
                 learned.day_format, weeks, others, seed, predictors=list(RIDGES), repeats=2
             )
+            recommender = Recommender(model, learned.autoencoder.encoder.infer)
             for name in held:
-                advice = Recommender(model, learned.autoencoder.encoder.infer).recommend(
-                    people[name]
-                )
+                advice = recommender.recommend(people[name])
                 right.append(advice.arm == better[name])
                 abstained.append(advice.arm is None)
                 inside += [

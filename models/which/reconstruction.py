@@ -47,10 +47,8 @@ def _fold(
 ) -> tuple[Array, list[int]]:
     others = [series for place, series in enumerate(people) if place % FOLDS != fold]
     clockwork, lstm = (Representation.fit(others, fit_settings, kind) for kind in (Clockwork, Lstm))
-    (_, bin_min, box_cox), pca = (
-        clockwork.day_format,
-        PCA(EMBEDDING, svd_solver="full").fit(lstm.days),
-    )
+    _, bin_min, box_cox = clockwork.day_format
+    pca = PCA(EMBEDDING, svd_solver="full").fit(lstm.days)
     # Each time of day has its own sd, with the networks' floor.
     residual_sd = (lstm.days - pca.inverse_transform(pca.transform(lstm.days))).std(0)
     scores = []
@@ -59,11 +57,8 @@ def _fold(
         linear = pca.inverse_transform(pca.transform(days))
         rebuilt = [each.autoencoder.reconstruct(days) for each in (clockwork, lstm)]
         rebuilt.append(Reconstruction(linear, np.maximum(residual_sd, LEAST_SD)))
-        scores.append(
-            [
-                (norm.logpdf(days, *it).mean(), np.mean((days - it.mean) ** 2) ** 0.5)
-                for it in rebuilt
-            ]
-        )
+        likelihoods = [norm.logpdf(days, *it).mean() for it in rebuilt]
+        errors = [np.mean((days - it.mean) ** 2) ** 0.5 for it in rebuilt]
+        scores.append(np.transpose([likelihoods, errors]))
     sizes = [each.autoencoder.weight_count() for each in (clockwork, lstm)]
     return np.array(scores, float), [*sizes, pca.components_.size + 2 * len(residual_sd)]

@@ -8,6 +8,8 @@ from models.common.tables import table
 from models.which.fitting import Evidence
 from models.which.validation import person_rmse, rmse, sign_accuracy
 
+_NOT_PERSONAL = "personalising does not beat Const beyond chance, so everyone gets the mean"
+
 
 def comparison(evidence: Mapping[str, Evidence]) -> Iterator[dict[str, Any]]:
     """The paper's Figure 6."""
@@ -35,25 +37,14 @@ def sign_curves(evidence: Mapping[str, Evidence]) -> Iterator[dict[str, Any]]:
 
 
 def comparison_text(evidence: Mapping[str, Evidence]) -> str:
-    cells = [
-        [
-            it["arm"],
-            it["predictor"],
-            f"{it['rmse']:.2f} ± {it['rmse_sd']:.2f}",
-            f"{it['person_rmse']:.2f}",
-        ]
-        for it in comparison(evidence)
-    ]
-    verdicts = [
-        f"- {arm} ({len(cases.improvement)} people, mean {cases.improvement.mean():+.3f}): "
-        + (
-            "personalising does not beat Const beyond chance, so everyone gets the mean"
-            if chosen == CONST
-            else f"{chosen} beats Const, and is used"
-        )
-        + f" (p = {p_value:.3f})."
-        for arm, (cases, _, p_value, chosen) in evidence.items()
-    ]
+    cells, verdicts = [], []
+    for row in comparison(evidence):
+        error, of_person = f"{row['rmse']:.2f} ± {row['rmse_sd']:.2f}", f"{row['person_rmse']:.2f}"
+        cells.append([row["arm"], row["predictor"], error, of_person])
+    for arm, (cases, _, p_value, chosen) in evidence.items():
+        people = f"{len(cases.improvement)} people, mean {cases.improvement.mean():+.3f}"
+        verdict = _NOT_PERSONAL if chosen == CONST else f"{chosen} beats Const, and is used"
+        verdicts.append(f"- {arm} ({people}): {verdict} (p = {p_value:.3f}).")
     headers = ["Arm", "Predictor", "RMSE, of a day or a week", "RMSE, of a person"]
     note = "Errors are for held-out people, in the arm's SDs; ± is the SD over repeats."
     return "\n".join([table(cells, headers), "", note, "", *verdicts])
