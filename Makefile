@@ -5,7 +5,7 @@ PYTHON ?= python3
 
 # What a phone has to run: no radio, onnxruntime, receiver or workshop.
 NUMPY ?= numpy
-CORE = agent brush cli config decide files hosts routine
+CORE = agent brush cli config decide files forecast hosts routine store
 
 demo: .venv/installed
 	@.venv/bin/edge-agent demo
@@ -17,7 +17,7 @@ test-core:
 	$(PYTHON) -m venv --clear .venv-core
 	.venv-core/bin/pip install --quiet '$(NUMPY)' --editable . hypothesis pytest pytest-xdist
 	.venv-core/bin/pip uninstall --quiet --yes bleak dbus-fast onnxruntime
-	.venv-core/bin/pytest -n 2 $(CORE:%=tests/%) -k 'not real_habits and not published'
+	.venv-core/bin/pytest -n 2 $(CORE:%=tests/%) -m 'not slow'
 
 lint: .venv-dev/installed
 	.venv-dev/bin/ruff check .

@@ -22,6 +22,7 @@ from tests.helpers import MINE, ROOT, config, set_up_due
 from tests.rig.victim import BATCH, day
 
 
+@pytest.mark.slow
 def test_200_kills_leave_a_sound_file_with_all_that_was_acknowledged(home):
     Home(home).configure(
         {"timezone": "UTC", "morning": "07:30", "evening": "22:00", "timing": "usual"}

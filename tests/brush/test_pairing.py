@@ -1,4 +1,7 @@
 import pytest
+
+pytest.importorskip("bleak")
+
 from bleak.backends.scanner import AdvertisementData
 
 from edge_agent.brush.pairing import Pairing

@@ -17,6 +17,7 @@ from edge_agent.routine.windows import locate
 from models.when.chasing import SHIFT_DAY, simulate_evenings
 from tests.helpers import config, local, run_until
 
+pytestmark = pytest.mark.slow
 ADAPTIVE = [{}, {"alpha": 0.8}, {"timing": "mean-offset"}]
 
 

@@ -15,9 +15,8 @@ from edge_agent.cli import main as agent_main
 from edge_agent.files.table import write_table
 from export.__main__ import main as export_main
 from models.__main__ import main as workshop_main
-from tests.files.test_other_apps import EXPORT, STATE, history, zipped
 from tests.helpers import ROOT, config, routine, write_events
-from tests.models.test_recommend import PEAKS, WALKS, write_steps
+from tests.rig.samples import EXPORT, PEAKS, STATE, WALKS, history, write_steps, zipped
 from tests.rig.study import live
 
 PROGRAMS = {

@@ -1,47 +1,18 @@
 """Importing from Apple Health and Home Assistant, and adding by hand. The files are made up."""
 
 import tracemalloc
-import zipfile
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from edge_agent.files.imports import read_import
+from tests.rig.samples import BRUSHING, EXPORT, STATE, WALK, history, zipped
 
 pytestmark = pytest.mark.usefixtures("person")
-BRUSHING = "HKCategoryTypeIdentifierToothbrushingEvent"
-WALK = (
-    '<Record type="HKQuantityTypeIdentifierStepCount" value="12" '
-    'startDate="2025-06-01 09:00:00 -0400" endDate="2025-06-01 09:01:00 -0400"/>\n'
-)
-EXPORT = f"""<?xml version="1.0" encoding="UTF-8"?>
-<!DOCTYPE HealthData [
-<!ELEMENT HealthData (ExportDate,Me,(Record)*)>
-<!ATTLIST Record type CDATA #REQUIRED
-<!ELEMENT Me EMPTY>
-]>
-<HealthData locale="en_GB">
- <ExportDate value="2025-07-01 10:00:00 -0400"/>
- {WALK}
- <Record type="{BRUSHING}" sourceName="Zoë's brush" creationDate="2025-06-02 03:00:00 -0400"
-  startDate="2025-06-01 17:00:00 -0400" endDate="2025-06-01 17:02:05 -0400">
-  <MetadataEntry key="HKWasUserEntered" value="1"/>
- </Record>
- <Record startDate="2025-06-02 02:30:00 -0400" endDate="2025-06-02 02:30:00 -0400"
-  type="{BRUSHING}"/>
-</HealthData>
-"""
 
 
 def logged(cli):
     return [(row["start"], row["duration_s"]) for row in cli.json("log")]
-
-
-def zipped(path, text):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("apple_health_export/export_cda.xml", "<ClinicalDocument/>")
-        archive.writestr("apple_health_export/Exportieren.xml", text)
-    return path
 
 
 def test_apple_health_zipped_or_not_lands_on_the_persons_own_clock(cli, tmp_path):
@@ -78,25 +49,6 @@ def test_a_large_export_is_streamed(tmp_path):
     assert peak < len(WALK) * 200_000 / 3
 
 
-def history(path, **entities):
-    start = datetime(2025, 6, 1, 21)
-    rows = [
-        f"sensor.{name},{state},{(start + timedelta(seconds=second)).isoformat()}.000Z"
-        for name, changes in entities.items()
-        for second, state in changes
-    ]
-    path.write_text("\n".join(["entity_id,state,last_changed", *reversed(rows)]))
-    return path
-
-
-STATE = [
-    (-900, "idle"),
-    (0, "running"),
-    (30, "running"),
-    (60, "idle"),
-    (80, "running"),
-    (140, "idle"),
-]
 STATE += [(5000, "running"), (5002, "idle"), (34200, "running"), (40000, "unavailable")]
 TIMER = [(-900, 0), *((second, second) for second in range(3, 121, 9)), (150, 0), (200, "unknown")]
 BATTERY = [(0, 50), (60, 51), (120, 52), (900, 60)]

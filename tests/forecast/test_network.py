@@ -8,6 +8,8 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+pytest.importorskip("onnxruntime")
+
 from edge_agent import Agent
 from edge_agent.decide.decision import Reason
 from edge_agent.forecast.runtime import onnx_runtime

@@ -2,6 +2,9 @@
 
 import numpy as np
 import pytest
+
+pytest.importorskip("river")
+
 from river.tree import HoeffdingTreeRegressor
 from river.tree.nodes.htr_nodes import LeafMean
 

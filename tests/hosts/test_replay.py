@@ -85,9 +85,11 @@ def real_coverage(tolerance_h, **settings):
     )
 
 
+@pytest.mark.slow
 def test_the_measure_reproduces_the_published_figure_for_the_usual_time():
     assert real_coverage(2, timing="usual") == pytest.approx(41.3, abs=0.05)
 
 
+@pytest.mark.slow
 def test_on_real_habits_the_defaults_beat_the_deployed_method():
     assert np.mean([real_coverage(hours) for hours in range(1, 6)]) > np.mean(DEPLOYED_METHOD)

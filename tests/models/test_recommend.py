@@ -30,8 +30,8 @@ from models.which.trial import read_trial
 from models.which.validation import held_out, partitions, sign_accuracy
 from tests.conftest import Cli
 from tests.helpers import config, write_events
+from tests.rig.samples import MONDAY, PEAKS, WALKS, walker, write_steps
 
-MONDAY = np.datetime64("2025-03-03T00:00")
 QUICK = "--updates", 150, "--bin", 60
 ARMS = """
 [Early]
@@ -42,22 +42,6 @@ evening_messages = ["One for the evening."]
 """
 
 
-def walker(peak_h, seed, days=14, vigour=1.0):
-    """Half-hourly times and steps, of someone who is most active at about `peak_h`."""
-    rng, hours = np.random.default_rng(seed), np.arange(48) / 2
-    shape = np.exp(3 * (np.cos((hours - peak_h) * np.pi / 12) - 1))
-    steps = rng.poisson(vigour * rng.uniform(400, 700) * shape * rng.gamma(3, 1 / 3, (days, 48)))
-    return MONDAY + np.arange(days * 48) * 30, steps.ravel()
-
-
-def write_steps(path, people):
-    rows = [(name, *row) for name, own in people.items() for row in zip(*own, strict=True)]
-    write_table(path, ["participant", "timestamp", "steps"], rows)
-    return path
-
-
-PEAKS = {f"p{n:02}": 9 + n / 5 for n in range(36)}
-WALKS = {name: walker(peak, seed) for seed, (name, peak) in enumerate(PEAKS.items())}
 PEOPLE = {name: DaySeries.of_steps(*own) for name, own in WALKS.items()}
 
 
