@@ -47,5 +47,5 @@ def fit_default() -> Fit:
         f"paper's trial and {_DEFAULT_PEOPLE} steadier, from models/synthetic.py)"
     )
     fit = train(Cohort.joined(*halves), Recipe(prior="evidence"), trained_on)
-    source = "a simulated trial of people who respond, ignore or habituate (models/backoff.py)"
+    source = "a simulated trial of people who respond, ignore or habituate"
     return fit.with_receptivity(simulated_prior(), source)

@@ -23,7 +23,9 @@ def test_every_command_and_setting_is_in_the_reference():
 
 def test_every_public_call_is_on_the_library_page():
     text = (DOCS / "library.md").read_text()
-    assert [name for name in vars(Agent) if name[0] != "_" and f"{name}(" not in text] == []
+    assert [
+        name for name in vars(Agent) if name[0] != "_" and not re.search(rf"{name}[(`]", text)
+    ] == []
 
 
 def test_every_call_of_a_host_and_of_the_workshop_is_documented():

@@ -25,9 +25,9 @@ def test_both_forecasts_are_logged_in_every_window_and_the_chosen_one_is_used():
             decisions = agent.decisions()
         assert len(decisions) == 5
         for decision in decisions:
-            made = decision.inputs["forecasts"]
+            made = decision.inputs.forecasts
             assert made["blr"]["mean"] != made["nn"]["mean"]
-            assert decision.inputs["mean"] == made[chosen]["mean"]
+            assert decision.inputs.mean == made[chosen]["mean"]
             assert decision.model_version.startswith(chosen)
 
 
@@ -38,9 +38,9 @@ def test_an_app_open_in_the_last_day_reaches_the_network_alone(hours_before, cou
         before = agent.upcoming(EVENING).decision.inputs
         agent.app_opened(EVENING - timedelta(hours=hours_before))
         after = agent.upcoming(EVENING).decision.inputs
-    assert after["features"]["app_opened"] == counts
-    assert (after["forecasts"]["nn"] != before["forecasts"]["nn"]) == counts
-    assert after["forecasts"]["blr"] == before["forecasts"]["blr"]
+    assert after.features["app_opened"] == counts
+    assert (after.forecasts["nn"] != before.forecasts["nn"]) == counts
+    assert after.forecasts["blr"] == before.forecasts["blr"]
 
 
 def test_a_host_can_supply_its_own_inference():
@@ -54,7 +54,7 @@ def test_a_host_can_supply_its_own_inference():
     for runtime in (own_runtime, onnx_runtime):
         with Agent(config(forecaster="nn"), runtime=runtime) as agent:
             agent.add_brushing(local("2025-03-03 21:00"))
-            made.append(agent.upcoming(EVENING).decision.inputs["forecasts"]["nn"])
+            made.append(agent.upcoming(EVENING).decision.inputs.forecasts["nn"])
     assert made[0] == pytest.approx(made[1], abs=1e-4)
 
 
