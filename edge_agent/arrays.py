@@ -25,7 +25,14 @@ def push(queue: Array, newest: Array) -> Array:
 
 def push_known(queue: Array, newest: Array) -> Array:
     """Like `push`, but a NaN leaves its queue as it was."""
+    if newest.ndim == 0:  # for one person, this takes a fifth of the time
+        return push(queue, newest) if newest == newest else queue
     return np.where(np.isnan(newest)[..., None], queue, push(queue, newest))
+
+
+def median(odd_queue: Array) -> Array:
+    """Of the last axis. For one person, numpy's own takes ten times as long."""
+    return np.sort(odd_queue)[..., odd_queue.shape[-1] // 2]
 
 
 def pack(state: tuple[Any, ...]) -> bytes:

@@ -3,6 +3,7 @@
 import click
 
 from edge_agent.cli.common import OneLineGroup
+from models.commands.lives import lives
 from models.commands.speed import benchmark, fleet
 from models.commands.when import density, evaluate, obedience, simulate, train
 from models.commands.whether import backoff, heartsteps, receptivity
@@ -12,7 +13,7 @@ from models.commands.which import planted, recommender, reconstruction
 @click.group(
     cls=OneLineGroup,
     commands=[
-        *(evaluate, simulate, train, obedience, density),
+        *(evaluate, simulate, train, obedience, density, lives),
         *(receptivity, backoff, heartsteps),
         *(recommender, reconstruction, planted),
         *(benchmark, fleet),

@@ -11,6 +11,10 @@ import pytest
 
 from edge_agent import Config
 from edge_agent.config.home import Home
+from edge_agent.decide.when.choose import planner_for
+from edge_agent.forecast.bundle import default_bundle
+from edge_agent.forecast.fallback import assemble
+from edge_agent.forecast.runtime import no_runtime
 
 ROOT = Path(__file__).parent.parent
 MINE, NEIGHBOURS = "AA:BB:CC:00:00:01", "AA:BB:CC:00:00:02"
@@ -27,6 +31,12 @@ def config(**settings):
     return Config(
         **{"timezone": "Europe/London", "morning": "07:30", "evening": "22:00"} | settings
     )
+
+
+def planner_with(**settings):
+    chosen, bundle = config(**settings), default_bundle()
+    forecaster, _ = assemble(bundle, chosen.forecaster, no_runtime)
+    return planner_for(chosen, forecaster, bundle.offsets)
 
 
 def set_up_due(home, **settings):

@@ -33,7 +33,7 @@ from edge_agent.forecast.runtime import Runtime, onnx_runtime
 from edge_agent.recommend.days import RECENT_DAYS, DaySeries
 from edge_agent.routine.brushing import Brushing, check_moment
 from edge_agent.routine.merge import Edit, Observation
-from edge_agent.routine.windows import Outcome, instant, locate
+from edge_agent.routine.windows import Outcome, locate
 from edge_agent.store.deliveries import APP, Delivery, Status
 from edge_agent.store.outbox import Outbox
 from edge_agent.store.tables import moment
@@ -41,6 +41,7 @@ from edge_agent.store.windows import WindowRow
 
 _WHILE_HELD = timedelta(minutes=5)
 _WHILE_MOTOR_RUNS = timedelta(seconds=5)
+_WHILE_UNWATCHED = timedelta(minutes=2)
 _MOST_DAYS_AHEAD = 30
 _SUMMARIES_AT_ONCE = 100
 
@@ -91,6 +92,8 @@ class Agent:
         """
         self._reminders = ReminderLifecycle(self._log, _bundle(config), self._runtime)
         self._log.config = config
+        with self._log.writing():
+            pass  # which moves the windows, if the settings call for it
 
     def enrol(self, address: str, brand: str = "oral-b", since: datetime | None = None) -> None:
         """Take this brush's frames from now on, and its stored brushings from `since`."""
@@ -195,8 +198,11 @@ class Agent:
         with self._log.reading() as store:
             return redating.clock_change(store, reading).epoch
 
-    def tick(self, now: datetime) -> list[Reminder]:
-        """Do what is due, and return the reminders to deliver. None is ever returned twice."""
+    def tick(self, now: datetime, *, listening_since: datetime | None = None) -> list[Reminder]:
+        """Do what is due, and return the reminders to deliver. None is ever returned twice.
+
+        `listening_since` stands in for a call to `listened` up to now, and writes nothing.
+        """
         now, window = self._locate(now)
         self._live.flush(now.timestamp())
         with self._log.writing() as store:
@@ -204,7 +210,9 @@ class Agent:
             if self._held:
                 return []
             running = self._live.motor_is_running(now.timestamp())
-            return self._reminders.release(window, now, motor_is_running=running)
+            return self._reminders.release(
+                window, now, motor_is_running=running, listening_since=listening_since
+            )
 
     def undelivered(self, reminder: Reminder) -> None:
         """Say that a reminder never reached the person. It is not tried again."""
@@ -223,8 +231,10 @@ class Agent:
             if (decision := store.decisions.of(window)) is None:
                 return now
             if decision.is_settled:
-                return instant(window + 1, 0, self.config.zone)
+                return self._log.calendar.start(window + 1)
             due = self._reminders.release_time(decision)
+            if due <= now and self._reminders.waits_for_listening(decision, now):
+                return now + _WHILE_UNWATCHED
         if due <= now and self._live.motor_is_running(now.timestamp()):
             return now + _WHILE_MOTOR_RUNS
         return max(due, now)
@@ -246,12 +256,13 @@ class Agent:
             raise InputError(f"alarms can be had for 1 to {_MOST_DAYS_AHEAD} days, not {days}")
         now, current = self._locate(now)
         with self._log.writing():
-            return alarms.schedule(self._reminders, current, now, days)
+            running = self._live.motor_is_running(now.timestamp())
+            return alarms.schedule(self._reminders, current, now, days, motor_is_running=running)
 
     def settle_alarms(self, now: datetime) -> None:
         """Log those whose time has passed. Call it before telling the agent anything new."""
         with self._log.writing():
-            self._reminders.record_rung_alarms(self._locate(now)[0])
+            self._reminders.catch_up(self._locate(now)[0])
 
     def report_alarm(self, id: int, status: Status, at: datetime) -> None:
         with self._log.writing():
@@ -274,8 +285,8 @@ class Agent:
             return store.brushings.all(-1 if last is None else last)
 
     def has_brushed(self, window: int) -> bool:
-        with self._log.reading() as store:
-            return store.brushings.any_in(window, self.config.zone)
+        with self._log.reading():
+            return self._reminders.is_answered(window)
 
     def decisions(self) -> list[Decision]:
         with self._log.reading() as store:
@@ -294,7 +305,7 @@ class Agent:
             brushings = [each for window in windows for each in store.brushings.in_window(window)]
             rows = store.windows.rows(windows.start, today)
         seen = {row.window for row in rows if row.outcome is not Outcome.UNOBSERVED}
-        dated = [brushing for brushing in brushings if not brushing.time_uncertain]
+        dated = [it for it in brushings if not it.time_uncertain and locate(it.start)[0] in windows]
         return DaySeries.of_brushings(dated, set(windows) - seen, windows)
 
     def listened_until(self) -> datetime | None:
@@ -311,7 +322,7 @@ class Agent:
             rows = store.windows.rows(stop=self._locate(now)[1])
             if rows and days:
                 rows = [row for row in rows if row.window > rows[-1].window - 2 * days]
-            return [summarise(store, row.window, self.config.zone) for row in rows]
+            return [summarise(store, row.window, self._log.calendar) for row in rows]
 
     def audit(self) -> list[Difference]:
         """Make each logged decision again from its logged inputs, and list what differs."""
@@ -330,7 +341,7 @@ class Agent:
                 if not (windows := store.outbox.unsummarised(before, _SUMMARIES_AT_ONCE)):
                     return
                 for window in windows:
-                    summary = summarise(store, window, self.config.zone)
+                    summary = summarise(store, window, self._log.calendar)
                     store.outbox.put(window, summary, now.timestamp())
 
     @contextmanager
@@ -358,7 +369,7 @@ class Agent:
     def _locate(self, now: datetime) -> tuple[datetime, int]:
         """In UTC, since Python compares two times in one zone by their wall clocks."""
         check_moment(now)
-        return now.astimezone(UTC), locate(now.astimezone(self.config.zone))[0]
+        return now.astimezone(UTC), self._log.calendar.window_at(now.timestamp())
 
     def _save_heard(self, brushings: list[Brushing]) -> None:
         wrong, unconfirmed = self._trust is Trust.WRONG, self._trust is not Trust.CONFIRMED

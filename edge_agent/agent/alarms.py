@@ -11,7 +11,7 @@ from edge_agent.agent.reminders import STILL_PLANNED, ReminderLifecycle
 from edge_agent.decide.decision import Reminder, Result, window_of
 from edge_agent.decide.rules import STALE_AFTER
 from edge_agent.errors import InputError
-from edge_agent.routine.windows import WEEK, window_at
+from edge_agent.routine.windows import WEEK
 from edge_agent.store.alarms import Alarm
 from edge_agent.store.deliveries import APP, Delivery, Status
 
@@ -24,28 +24,36 @@ class Schedule:
     cancel: list[int]  # alarms to cancel, and notifications to take down
 
 
-def schedule(reminders: ReminderLifecycle, current: int, now: datetime, days: int) -> Schedule:
+def schedule(
+    reminders: ReminderLifecycle, current: int, now: datetime, days: int, *, motor_is_running: bool
+) -> Schedule:
     store, zone = reminders.log.store, reminders.log.zone
-    reminders.record_rung_alarms(now)
+    reminders.catch_up(now)
     # One that has lapsed, or that a brushing has made needless, will have no alarm to record it.
     if not (decision := reminders.decide(current, now)).is_settled:
-        result = reminders.result(decision, max(now, due := reminders.due(decision)))
-        if result is Result.ALREADY_BRUSHED or (due <= now and result not in STILL_PLANNED):
+        result = reminders.expected_result(decision, now)
+        needless = result is Result.ALREADY_BRUSHED and not motor_is_running  # it may be a buzz
+        lapsed = reminders.due(decision) <= now and result not in (
+            *STILL_PLANNED,
+            Result.ALREADY_BRUSHED,
+        )
+        if needless or lapsed:
             reminders.record_result(decision, result, now)
     standing, to_ring = [], []
     # After a pause too, since only an alarm will wake the host to ask for more.
     for decision in islice(reminders.planned(current, now), 2 * days):
-        result = reminders.result(decision, max(now, reminders.due(decision)))
+        result = reminders.expected_result(decision, now)
         steps = [decision]
         if result is Result.SENT and not decision.result and decision.follow_up_hour is not None:
-            steps.append(replace(decision, result=result))
+            sent = replace(decision, result=result)
+            steps += [sent] * (reminders.expected_result(sent, now) is not Result.NOT_WATCHED)
         for step in steps:
             id, at = step.pending_id, max(now, reminders.due(step))
             standing.append(Alarm(id, at, result, step))
             if result is Result.SENT:
                 to_ring.append(replace(reminders.reminder(step, id, now), at=at.astimezone(zone)))
     store.alarms.replace_standing(standing, forget_before=current - WEEK)
-    answered = [id for id in store.alarms.rung() if store.brushings.any_in(window_of(id), zone)]
+    answered = [id for id in store.alarms.rung() if reminders.is_answered(window_of(id))]
     return Schedule(to_ring, sorted([*store.alarms.withdrawn(), *answered]))
 
 
@@ -57,10 +65,10 @@ def report(reminders: ReminderLifecycle, id: int, status: Status, at: datetime) 
     if due := store.alarms.standing_at(id):
         if due - at > STALE_AFTER:
             return  # its time is far off, and the next schedule sets it again
-        reminders.record_rung_alarms(due)  # it rang early, and must not again
+        reminders.catch_up(due)  # it rang early, and must not again
     known = {it.status for it in store.deliveries.of(window) if it[:2] == (id, APP)}
     if not known & {status, Status.TAPPED}:
         reminders.record_deliveries([Delivery(id, APP, status)], at)
     if status is Status.TAPPED:
-        opened_in = window_at(at.timestamp(), reminders.log.zone)
+        opened_in = reminders.log.calendar.window_at(at.timestamp())
         store.windows.add_app_open(opened_in, at.timestamp())

@@ -67,7 +67,7 @@ def derive(log: Log, changed: Ranges) -> int:
     groups = group_by_brushing(log.store.observations.between(*region))
     kept = ((merged(group), edit_of(group)) for group in groups if not is_deleted(group))
     shown = ((int(it.start.timestamp()), edited(it, edit)) for it, edit in kept)
-    return log.store.brushings.replace(*region, shown)
+    return log.store.brushings.replace(*region, shown, log.calendar)
 
 
 def _region(log: Log, first: float, last: float) -> tuple[float, float]:

@@ -24,7 +24,7 @@ class Checkpoints(Generic[Nested]):
         self._unsaved = 0  # windows
 
     def state_before(self, window: int, may_save: Callable[[], bool]) -> Nested:
-        refresh(self._windows, self._log.zone)
+        refresh(self._log.store, self._log.config)
         start = self._log.checkpoint
         if start is None or not self._serves(start, window):
             start = self._stored(window)

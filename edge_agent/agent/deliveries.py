@@ -9,8 +9,8 @@ from typing import Protocol
 
 from edge_agent.agent.reminders import ReminderLifecycle
 from edge_agent.decide.decision import Reminder, window_of
-from edge_agent.decide.rules import STALE_AFTER, audible_from
-from edge_agent.routine.windows import window_at
+from edge_agent.decide.quiet import audible_from
+from edge_agent.decide.rules import STALE_AFTER
 from edge_agent.store.deliveries import APP, REACHED, Delivery, Status
 
 _LATEST = STALE_AFTER + timedelta(minutes=1)  # what `tick` has just let through must pass
@@ -49,7 +49,7 @@ class DeliveryQueue:
             # On some notifiers a newer reminder takes the last one's place.
             newest = window_of(latest[-1].reminder) if latest else 0
             shown = {it.notifier: it for it in store.deliveries.of(newest) if it.status in REACHED}
-            if shown and store.brushings.any_in(newest, self._log.zone):
+            if shown and self._reminders.is_answered(newest):
                 able = (
                     it
                     for name, it in shown.items()
@@ -72,15 +72,15 @@ class DeliveryQueue:
     ) -> tuple[Delivery, Reminder | None]:
         config, store, window = self._log.config, self._log.store, window_of(waiting.reminder)
         decision, dropped = store.decisions.of(window), waiting._replace(status=Status.DROPPED)
-        over = window_at(now.timestamp(), config.zone) != window or config.is_paused(window)
-        if over or store.brushings.any_in(window, config.zone) or not (notifier and decision):
+        over = config.calendar.window_at(now.timestamp()) != window or config.is_paused(window)
+        if over or self._reminders.is_answered(window) or not (notifier and decision):
             return dropped, None
         reminder = self._reminders.reminder(decision, waiting.reminder, now)
         due = reminder.at.astimezone(UTC)
         if not notifier.can_be_silent:
-            if reminder.silent:
+            if audible_from(decision, config, max(now, due)) > max(now, due):
                 return waiting, None
-            due = audible_from(window, config, due)
+            due = audible_from(decision, config, due)
         if now - due > _LATEST:
             return dropped, None
         return waiting._replace(status=Status.SENDING), reminder

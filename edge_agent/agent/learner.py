@@ -3,34 +3,36 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from edge_agent.agent.checkpoints import Checkpoints
 from edge_agent.agent.log import Log
 from edge_agent.arrays import Array
-from edge_agent.config.checks import USUAL_TIMES
+from edge_agent.config.routine import MAIN, Routine
 from edge_agent.decide.decision import Decision
 from edge_agent.decide.inputs import DecisionInputs, GainEstimate
 from edge_agent.decide.make import make_decision
+from edge_agent.decide.when.base import AdjustedForecast, PlannerState, WindowFacts
 from edge_agent.decide.when.best_window import FollowUpTerms
-from edge_agent.decide.when.no_chasing import WindowFacts
-from edge_agent.decide.when.planner import MASS_DIGITS, AdjustedForecast, Planner, PlannerState
-from edge_agent.decide.when.timing import Timing
+from edge_agent.decide.when.choose import planner_for
+from edge_agent.decide.when.planner import Outlook, PersonalPlanner
+from edge_agent.decide.when.trial_planner import MASS_DIGITS
 from edge_agent.decide.whether.context import HOLDS_FOR_S, MOST_CONTEXTS
 from edge_agent.decide.whether.policy import Learned, Policy, Randomised
-from edge_agent.decide.whether.receptivity import Receptivity, brushing_policy
+from edge_agent.decide.whether.receptivity import Receptivity, brushing_policy, prior_for
 from edge_agent.forecast.base import Forecast
 from edge_agent.forecast.bundle import Bundle
 from edge_agent.forecast.fallback import assemble
 from edge_agent.forecast.runtime import Runtime
 from edge_agent.forecast.uplift import gain_of
 from edge_agent.routine.features import FEATURES, SITUATION, Slot
-from edge_agent.routine.windows import WEEK, Outcome, instant
+from edge_agent.routine.windows import WEEK, Absence, Outcome
 from edge_agent.store.windows import WindowRow
 
-METHOD = 3  # raise it whenever the same log would give other `LearnerState`
+# Raise the second whenever the same log would give another state. The first never changes.
+_TRIAL_METHOD, _METHOD = 3, 4
 
 
 class Models(NamedTuple):
@@ -41,7 +43,7 @@ class Models(NamedTuple):
 
 
 class LearnerState(NamedTuple):
-    planner: PlannerState
+    planners: tuple[PlannerState, ...]  # one for each routine, as they are learned apart
     receptivity: Receptivity
 
 
@@ -51,16 +53,18 @@ class Learner:
         self._config, self._bundle, self._seed = config, bundle, log.seed
         self._policy: Policy = Randomised(config.fixed_probability)
         if learns := config.policy == "learned":
-            self._policy = brushing_policy(bundle.receptivity, config.daily_cap, MOST_CONTEXTS)
+            self._policy = brushing_policy(
+                prior_for(config, bundle), config.daily_cap, MOST_CONTEXTS
+            )
         self._forecasters, self._network_absence = assemble(bundle, config.forecaster, runtime)
         chosen, named = self._forecasters.chosen, self._forecasters.forecasters
-        self._planner = Planner(
-            self._forecasters, timing := Timing.configured(config, bundle.offsets)
-        )
-        self._version = f"{chosen}/{getattr(named[chosen], 'version', bundle.version)}/{METHOD}"
-        usual_times = [getattr(config, name) for name in USUAL_TIMES]
-        settings = repr((self._version, bundle.version, list(named), timing, usual_times, learns))
-        blank = LearnerState(self._planner.start(), Receptivity.start(self._policy))
+        self._planner = planner_for(config, self._forecasters, bundle.offsets)
+        method = _TRIAL_METHOD if config.keeps_trial_method else _METHOD
+        self._version = f"{chosen}/{getattr(named[chosen], 'version', bundle.version)}/{method}"
+        parts = list(named), self._planner.timing, config.all_routines, learns
+        settings = repr((self._version, bundle.version, *parts))
+        planners = (self._planner.start(),) * len(config.all_routines)
+        blank = LearnerState(planners, Receptivity.start(self._policy))
         self._checkpoints = Checkpoints(log, settings, blank, self.learn_log)
 
     def models(self) -> Models:
@@ -72,7 +76,7 @@ class Learner:
         return self._checkpoints.state_before(window, lambda: not self._forecasters.faults)
 
     def decide(self, window: int, now: datetime, state: LearnerState, salt: str) -> Decision:
-        inputs = self._inputs(state.planner, self._slot(window, self._windows.first()), salt)
+        inputs = self._inputs(self._own(state, window), window, salt)
         if isinstance(policy := self._policy, Learned):
             sent_today = int(state.receptivity.sent_today(np.array(window)))
             gain = self._gain(state, window, now)
@@ -105,39 +109,35 @@ class Learner:
                 receptivity = receptivity.after(
                     self._policy, situation, np.array(row.sent), brushed
                 )
-            facts = WindowFacts(
-                np.array(row.first_hour, float),
-                np.array(row.outcome is Outcome.MISSED),
-                np.array(row.reminder_hour, float),
-                np.array(row.withheld),
-                np.array(row.app_opened),
-                np.array(row.reminders, float),
-            )
-            forecast = self._planner.expect(state.planner, self._slot(row.window, enrolled))
-            state = LearnerState(self._planner.learn(state.planner, forecast, facts), receptivity)
+            own, planners = self._config.routine(row.window), []
+            for routine, planner in zip(self._config.all_routines, state.planners, strict=True):
+                facts = _facts(
+                    row if routine is own else WindowRow(row.window, Outcome.UNOBSERVED),
+                    routine.shift,
+                )
+                forecast = self._planner.expect(planner, _slot(routine, row.window, enrolled))
+                planners.append(self._planner.learn(planner, forecast, facts))
+            state = LearnerState(tuple(planners), receptivity)
         return state
 
     def _situation(self, state: LearnerState, window: int, context: dict[str, float]) -> Array:
         given = [context.get(name, 0) for name in self._context.names()] if context else []
-        own = state.receptivity.features(state.planner.weeks, np.array(window))
+        own = state.receptivity.features(self._own(state, window).weeks, np.array(window))
         return np.concatenate([own, given, np.zeros(MOST_CONTEXTS - len(given))])
 
     def _gain(self, state: LearnerState, window: int, now: datetime) -> GainEstimate:
-        at = max(now, instant(window, 0, self._config.zone)).timestamp()
+        at = max(now, self._config.calendar.start(window)).timestamp()
         features = self._situation(state, window, context := self._context.at(at, HOLDS_FOR_S))
         mean, sd = gain_of(state.receptivity.belief, features)
         situation = dict(zip(SITUATION, features.tolist(), strict=False))
         return GainEstimate(float(mean), float(sd), situation, context)
 
-    def _slot(self, window: int, enrolled: int) -> Slot:
-        day = max(window // 2 - enrolled // 2, 0)
-        return Slot(np.array(window), np.array(self._config.usual_hour(window)), np.array(day))
+    def _own(self, state: LearnerState, window: int) -> PlannerState:
+        return state.planners[self._config.all_routines.index(self._config.routine(window))]
 
-    def _inputs(self, state: PlannerState, slot: Slot, salt: str) -> DecisionInputs:
-        forecast = self._planner.expect(state, slot)
-        _, _, lead, unreminded_hour, withholds, mass, terms = self._planner.plan_inputs(
-            state, forecast
-        )
+    def _inputs(self, state: PlannerState, window: int, salt: str) -> DecisionInputs:
+        config, routine = self._config, self._config.routine(window)
+        forecast = self._planner.expect(state, _slot(routine, window, self._windows.first()))
         forecasts = {}
         for name in self._forecasters.forecasters:
             own: Forecast | AdjustedForecast = forecast
@@ -147,20 +147,53 @@ class Learner:
         return DecisionInputs(
             features=dict(zip(FEATURES, forecast.features.tolist(), strict=True)),
             has_history=not np.isnan(state.weeks.coming.recent),
-            timing=self._config.timing,
-            tolerance_h=self._config.tolerance_h,
+            timing=config.timing,
+            tolerance_h=config.tolerance_h,
             forecasts=forecasts,
             mean=_number(forecast.mean),
-            sd=_number(forecast.sd),
-            shift=float(forecast.shift),
-            lead=_number(lead),
-            alpha=_number(lead / forecast.sd),
-            unreminded_hour=_number(unreminded_hour),
-            withholds=bool(withholds),
             salt=salt,
-            mass=None if mass is None else (mass * 10**MASS_DIGITS).round().astype(int).tolist(),
-            terms=terms and FollowUpTerms(*np.array(terms).tolist()),
+            routine=None if routine.name == MAIN else routine.name,
+            day_shift=routine.shift or None,
+            **self._planners_inputs(state, forecast),
         )
+
+    def _planners_inputs(self, state: PlannerState, forecast: AdjustedForecast) -> dict[str, Any]:
+        planner, shift, sd = self._planner, forecast.shift, forecast.sd
+        own: dict[str, Any] = {"unreminded_hour": None, "withholds": False}
+        if isinstance(planner, PersonalPlanner):
+            expected, sd, lead, shape, outlook = planner.inputs(state, forecast)
+            mass = shape if planner.timing.strategy == "best-window" else None
+            shift = np.nan_to_num(expected - forecast.mean) if planner.timing.learns_lead else shift
+            own["outlook"] = Outlook(*(np.asarray(each).item() for each in outlook))
+            own["closeness"] = planner.timing.closeness
+        else:
+            _, _, lead, unreminded_hour, withholds, mass, terms = planner.inputs(state, forecast)
+            own["unreminded_hour"] = _number(unreminded_hour)
+            own["withholds"] = bool(withholds) and not planner.timing.probes
+            own["terms"] = terms and FollowUpTerms(*np.array(terms).tolist())
+        if mass is not None:
+            own["mass"] = (mass * 10**MASS_DIGITS).round().astype(int).tolist()
+        figures = {"sd": sd, "shift": shift, "lead": lead, "alpha": lead / sd}
+        return own | {name: _number(value) for name, value in figures.items()}
+
+
+def _slot(routine: Routine, window: int, enrolled: int) -> Slot:
+    day = max(window // 2 - enrolled // 2, 0)
+    return Slot(*map(np.array, (window, routine.usual(window), day, *routine.limits(window))))
+
+
+def _facts(row: WindowRow, shift: float) -> WindowFacts:
+    no_sign = row.absence is Absence.UNHEARD and row.first_hour is None
+    if row.absence:
+        row = WindowRow(row.window, Outcome.UNOBSERVED)
+    hours = row.first_hour, row.last_hour, row.reminder_hour, row.follow_up_hour
+    first, last, reminder, follow_up = np.array(hours, float) - shift
+    flags = row.outcome is Outcome.MISSED, row.app_opened, row.withheld, no_sign
+    missed, opened, withheld, unheard = np.array(flags)
+    reminders = np.array(row.reminders, float)
+    return WindowFacts(
+        first, last, missed, reminder, follow_up, opened, reminders, withheld, unheard
+    )
 
 
 def _number(value: Array) -> float | None:

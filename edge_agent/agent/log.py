@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from datetime import tzinfo
 from pathlib import Path
 
-from edge_agent.agent.windows import refresh
+from edge_agent.agent.windows import follow_settings, refresh
 from edge_agent.config import Config
+from edge_agent.routine.calendar import Calendar
 from edge_agent.store.database import Connection
 from edge_agent.store.store import Store
 from edge_agent.store.windows import Checkpoint
@@ -26,6 +27,10 @@ class Log:
     def zone(self) -> tzinfo:
         return self.config.zone
 
+    @property
+    def calendar(self) -> Calendar:
+        return self.config.calendar
+
     @contextmanager
     def reading(self) -> Iterator[Store]:
         with self.connection.transaction(write=False):
@@ -37,7 +42,8 @@ class Log:
         try:
             with self.connection.transaction():
                 yield self.store
-                refresh(self.store.windows, self.zone)
+                follow_settings(self.store, self.config)
+                refresh(self.store, self.config)
         except BaseException:
             self.checkpoint = None  # it may have seen what was rolled back
             raise

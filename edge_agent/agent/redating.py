@@ -9,7 +9,6 @@ from edge_agent.agent.downloads import note_downloaded
 from edge_agent.agent.log import Log
 from edge_agent.clock.trust import ClockChange, ClockEpoch, ClockReading, Trust, assess_clock
 from edge_agent.routine.merge import REACH_S, Observation
-from edge_agent.routine.windows import window_at
 from edge_agent.store.store import Store
 
 _ADRIFT_S = 30 * 86400  # the clocks that date a brushing's record may be out as well
@@ -77,7 +76,7 @@ def _shift_rest(log: Log, since: float, by_s: float) -> None:
     for start, stop in windows.listening.remove(since, math.inf):
         windows.listening.add(start + by_s, stop + by_s)
     for at in windows.take_app_opens(since):
-        windows.add_app_open(window_at(at + by_s, log.zone), at + by_s)
+        windows.add_app_open(log.calendar.window_at(at + by_s), at + by_s)
     store.decisions.shift(since, by_s)
     for brush in store.brushes.all():
         if "unbroken_from" in brush.unconfirmed:
@@ -100,4 +99,4 @@ def _clear_future(log: Log, now: float) -> None:
     for spans in (windows.listening, windows.downloaded, windows.doubtful):
         spans.remove(now, math.inf)
     derive(log, store.observations.doubt_after(now + REACH_S, now - _ADRIFT_S))
-    store.decisions.set_aside_after(window_at(now, log.zone), now)
+    store.decisions.set_aside_after(log.calendar.window_at(now), now)

@@ -7,22 +7,27 @@ else writes any of these. Call it inside a transaction, with UTC times.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import count
 
+from edge_agent.agent.absences import note_absences
 from edge_agent.agent.learner import Learner
 from edge_agent.agent.log import Log
+from edge_agent.agent.windows import covers
 from edge_agent.brush.paired import is_low, lowest_battery
 from edge_agent.decide.decision import Decision, Reminder, Result, is_follow_up, window_of
 from edge_agent.decide.rules import due_at, reminder_for, result_at
 from edge_agent.forecast.bundle import Bundle
 from edge_agent.forecast.runtime import Runtime
-from edge_agent.routine.windows import Outcome, hour_in, window_at
+from edge_agent.routine.windows import Absence, Outcome, hour_in, instant
 from edge_agent.store.deliveries import GIVEN_UP, Delivery
 from edge_agent.store.windows import WindowRow
 
 STILL_PLANNED = (Result.SENT, Result.NOT_DRAWN, Result.WITHHELD)
+_LISTENS_FOR = timedelta(days=2)  # a host that listened so lately is expected to go on
+_AFTER_FLIGHT = timedelta(hours=3)
+_JUST_NOW = timedelta(minutes=5)
 
 
 class ReminderLifecycle:
@@ -40,7 +45,7 @@ class ReminderLifecycle:
             if latest.window == window:
                 return latest
             if not latest.is_settled:
-                self.record_result(latest, self.result(latest, now), now)
+                self.record_result(latest, self.expected_result(latest, now), now)
         decision = self.learner.decide(window, now, self.learner.state_before(window), self._salt())
         self._store.decisions.add(decision)
         return decision
@@ -61,22 +66,31 @@ class ReminderLifecycle:
                 decision = learner.reprice(decision, now)
             else:
                 decision = learner.decide(window, now, state, salt)
-            result = self.result(decision, max(now, self.due(decision)))
+            result = self.expected_result(decision, now)
             if not decision.is_settled and result in STILL_PLANNED:
                 yield decision
                 state = learner.learn(state, [_assumed(decision, result)])
                 learned_until = window + 1
 
-    def release(self, window: int, now: datetime, *, motor_is_running: bool) -> list[Reminder]:
+    def release(
+        self,
+        window: int,
+        now: datetime,
+        *,
+        motor_is_running: bool,
+        listening_since: datetime | None,
+    ) -> list[Reminder]:
         """Record the result of what is due, and return it if it is to be sent."""
-        self.record_rung_alarms(now)
+        self.catch_up(now)
         decision = self.decide(window, now)
         if decision.is_settled or now < self.release_time(decision):
             return []
+        if motor_is_running or self.waits_for_listening(decision, now, listening_since):
+            return []
         decision = self.learner.reprice(decision, now)
-        result = self.result(decision, now)
-        if motor_is_running and result is not Result.ALREADY_BRUSHED:
-            return []  # too short to be a brushing yet, but likely to become one
+        result = self._result(
+            decision, now, watched=self._was_watched(decision, now, listening_since)
+        )
         self.record_result(decision, result, now)
         return [self.reminder(decision, decision.pending_id, now)] if result is Result.SENT else []
 
@@ -84,10 +98,14 @@ class ReminderLifecycle:
         """One that a host holds as an alarm is the host's to ring, and is only recorded then."""
         return self._store.alarms.standing_at(decision.pending_id) or self.due(decision)
 
-    def record_rung_alarms(self, now: datetime) -> None:
-        """As the host was last told: so a trial's coin is recorded whether or not anything rang."""
+    def catch_up(self, now: datetime) -> None:
+        """Note absences, and record each alarm whose time has passed as the host was last told.
+
+        So a trial's coin is recorded whether or not anything rang.
+        """
         decisions, alarms = self._store.decisions, self._store.alarms
-        for alarm in alarms.standing(until=window_at(now.timestamp(), self.log.zone)):
+        note_absences(self.log, current := self.log.calendar.window_at(now.timestamp()), now)
+        for alarm in alarms.standing(until=current):
             if (logged := decisions.of(alarm.decision.window)) is None:
                 decisions.add(logged := replace(alarm.decision, result=None))
             if alarm.at <= now:
@@ -117,15 +135,59 @@ class ReminderLifecycle:
     def due(self, decision: Decision) -> datetime:
         return due_at(decision, self.log.config, follow_up=decision.awaits_follow_up)
 
-    def result(self, decision: Decision, now: datetime) -> Result:
-        brushed = self._store.brushings.any_in(decision.window, self.log.zone)
-        reminded = self._store.decisions.was_reminded(decision.window, self.log.zone)
-        return result_at(now, decision, self.log.config, brushed=brushed, reminded=reminded)
+    def expected_result(self, decision: Decision, now: datetime) -> Result:
+        """What will come of the pending reminder, unless the person brushes first."""
+        until = self._store.windows.listening.until() or 0
+        listens = until >= (now - _LISTENS_FOR).timestamp()
+        return self._result(decision, max(now, self.due(decision)), watched=listens)
+
+    def waits_for_listening(
+        self, decision: Decision, now: datetime, since: datetime | None = None
+    ) -> bool:
+        """A follow-up that is due gives a host that listens a little while to say so."""
+        if not decision.awaits_follow_up or self.log.config.follow_up is not None:
+            return False
+        would_go = self.expected_result(decision, now) is Result.SENT
+        return would_go and not self._was_watched(decision, now, since)
+
+    def is_answered(self, window: int, decision: Decision | None = None) -> bool:
+        """Whether it has a brushing that is neither a buzz nor a habitual extra one."""
+        config, brushings = self.log.config, self._store.brushings
+        if config.keeps_trial_method:  # by name too, which differs after a change of zone
+            return bool(brushings.in_window(window)) or brushings.any_between(
+                *self._span(window), 0
+            )
+        (start, stop), decision = self._span(window), decision or self._store.decisions.of(window)
+        if decision and (outlook := decision.inputs.outlook) and outlook.counts_from:
+            hour = decision.inputs.in_log(outlook.counts_from)
+            start = max(start, instant(window, hour, config.zone).timestamp())
+        return brushings.any_between(start, stop, config.shortest_brushing_s)
 
     def reminder(self, decision: Decision, id: int, now: datetime) -> Reminder:
         battery = lowest_battery(self._store.brushes.all(), now.timestamp())
         low = battery if is_low(battery) else None
         return reminder_for(decision, self.log.config, now, low, follow_up=is_follow_up(id))
+
+    def _result(self, decision: Decision, at: datetime, *, watched: bool) -> Result:
+        brushed = self.is_answered(decision.window, decision)
+        reminded = self._store.decisions.was_reminded(self._span(decision.window))
+        return result_at(
+            at, decision, self.log.config, brushed=brushed, reminded=reminded, watched=watched
+        )
+
+    def _span(self, window: int) -> tuple[float, float]:
+        """After a flight, its early hours may have been another part of the day."""
+        config, (start, stop) = self.log.config, self.log.calendar.span(window)
+        if self._store.windows.absence(window) == Absence.FLIGHT:
+            usual = instant(window, config.usual_hour(window), config.zone)
+            start = max(start, (usual - _AFTER_FLIGHT).timestamp())
+        return start, stop
+
+    def _was_watched(self, decision: Decision, now: datetime, since: datetime | None) -> bool:
+        """From the first reminder until now. Listening `since` then is not in the log yet."""
+        start, stop = due_at(decision, self.log.config), min(now - _JUST_NOW, since or now)
+        stop = stop if since else max(stop, start + _JUST_NOW)
+        return covers(self._store.windows.listening, start.timestamp(), stop.timestamp())
 
     def _salt(self) -> str:
         """Kits cloned from one card share a seed, but not a brush, a study id or a token."""

@@ -1,11 +1,11 @@
 """One window, as a study or a report sees it. Every field is listed here: none is an address."""
 
-from datetime import tzinfo
 from typing import Any, TypeAlias
 
 from edge_agent.agent.windows import watch
 from edge_agent.decide.decision import Decision, Result, is_follow_up
 from edge_agent.routine.brushing import Brushing
+from edge_agent.routine.calendar import Calendar
 from edge_agent.routine.windows import Outcome
 from edge_agent.store.deliveries import REACHED
 from edge_agent.store.store import Store
@@ -16,13 +16,13 @@ Summary: TypeAlias = dict[str, Any]  # docs/trial.md describes it; a field with 
 _DRAWN = (Result.SENT, Result.FAILED)
 
 
-def summarise(store: Store, window: int, zone: tzinfo) -> Summary:
+def summarise(store: Store, window: int, calendar: Calendar) -> Summary:
     row = next(iter(store.windows.rows(window, window + 1)), None)
     decision = store.decisions.of(window)
     return _given(
         window=window,
         outcome=row.outcome if row else Outcome.UNOBSERVED,
-        watched=watch(store.windows, window, zone),
+        watched=watch(store.windows, calendar.span(window)),
         brushings=list(map(_brushing, store.brushings.in_window(window)[:MOST_BRUSHINGS])) or None,
         app_opened=(row and row.app_opened) or None,
         decision=decision and _decision(decision, store),
@@ -45,11 +45,12 @@ def _brushing(brushing: Brushing) -> dict[str, Any]:
 
 def _decision(decision: Decision, store: Store) -> dict[str, Any]:
     inputs, deliveries = decision.inputs, store.deliveries.of(decision.window)
+    shift = inputs.shift if inputs.outlook else 0  # to the centre that its sd is around
     # A follow-up that never came must not hide what became of the first reminder.
     told = [it for it in deliveries if it.status in REACHED or not is_follow_up(it.reminder)]
     return _given(
-        usual_h=_hours(inputs.features["usual"]),
-        mean_h=_hours(inputs.mean),
+        usual_h=_hours(inputs.in_log(inputs.features["usual"])),
+        mean_h=_hours(None if inputs.mean is None else inputs.in_log(inputs.mean + shift)),
         sd_h=_hours(inputs.sd),
         candidate_h=_hours(decision.hour),
         tolerance_h=inputs.tolerance_h,

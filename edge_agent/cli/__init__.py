@@ -17,6 +17,7 @@ from edge_agent.cli.person import import_, log, status
 from edge_agent.cli.reminders import notify, pause, resume, set_
 from edge_agent.cli.replay import replay
 from edge_agent.cli.results import audit, export, report, sync
+from edge_agent.cli.routine import routine
 from edge_agent.config.home import Home
 
 
@@ -25,7 +26,7 @@ from edge_agent.config.home import Home
     commands=[
         *(demo, init, pair, run, tick, service, doctor, status, log, add, import_, correct, delete),
         *(people, erase, clock, backup, restore, capture, decode, replay, bundle, recommend),
-        *(set_, notify, pause, resume, report, export, audit, sync, collect),
+        *(set_, notify, pause, resume, routine, report, export, audit, sync, collect),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

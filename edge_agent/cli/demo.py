@@ -25,16 +25,22 @@ def demo(seed: int, out: Path, as_json: bool) -> None:
     import numpy as np
 
     from edge_agent.hosts.demo import CONFIG, run_demo
-    from edge_agent.routine.coverage import is_covered
+    from edge_agent.routine.coverage import CLOSE_H, is_covered
 
-    brushed, fixed, learned = run_demo(seed, out)
+    brushed, fixed, learned, *catches = run_demo(seed, out)
     total = (~np.isnan(brushed)).sum(1)
     fixed_hits, hits = (
         is_covered(brushed[..., None], planned, CONFIG.tolerance_h).sum(1)
         for planned in (fixed, learned)
     )
+    fixed_close, close = (
+        is_covered(brushed[..., None], it, CLOSE_H).sum(1) for it in (fixed, learned)
+    )
+    lapses, (fixed_caught, caught) = np.isnan(brushed).sum(1), (catches & np.isnan(brushed)).sum(-1)
     if as_json:
         columns = {"brushings": total, "fixed_covered": fixed_hits, "agent_covered": hits}
+        columns |= {"fixed_close": fixed_close, "agent_close": close}
+        columns |= {"lapses": lapses, "lapses_caught": caught}
         return echo_json({"simulated": True} | {key: row.tolist() for key, row in columns.items()})
 
     click.echo(
@@ -51,13 +57,21 @@ def demo(seed: int, out: Path, as_json: bool) -> None:
         scores = (f"{column[week]}/{total[week]}" for column in (fixed_hits, hits))
         click.echo(f"week {week + 1:2}  {chart}{''.join(f'{score:>9}' for score in scores)}")
     click.echo(
-        f"\nA reminder is in time if the brushing follows within {CONFIG.tolerance_h:g} hours. "
-        f"Over mornings and\nevenings: fixed {fixed_hits.sum() / total.sum():.0%}, "
-        f"agent {hits.sum() / total.sum():.0%}. "
-        "This is simulated; no real person was measured.\n\n"
+        f"\nOver mornings and evenings:{'fixed':>32}{'agent':>9}\n"
+        + _row(
+            f"In time: they brushed within {CONFIG.tolerance_h:g} hours", fixed_hits, hits, total
+        )
+        + _row("Close: they brushed within 30 minutes", fixed_close, close, total)
+        + _row("Lapses caught: a reminder just after they forgot", fixed_caught, caught, lapses)
+        + "This is simulated; no real person was measured.\n\n"
         f"Their report is in {out}; open it in a browser.\n"
         "With a real brush: edge-agent init, edge-agent pair, edge-agent run."
     )
+
+
+def _row(title: str, fixed: "Array", agent: "Array", total: "Array") -> str:
+    shares = (f"{hits.sum() / max(total.sum(), 1):9.0%}" for hits in (fixed, agent))
+    return f"{title:50}{''.join(shares)}\n"
 
 
 def _chart(brushed: "Array", fixed: float, learned: float) -> str:

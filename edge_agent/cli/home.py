@@ -1,12 +1,15 @@
 """How a command reaches the home folder's people, their agents and the clock."""
 
 from collections.abc import Callable
+from datetime import date
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from edge_agent.config import Config
 from edge_agent.config.home import PersonFolder
+from edge_agent.routine.windows import wall_time
 
 if TYPE_CHECKING:
     from edge_agent.agent import Agent
@@ -46,3 +49,8 @@ def device_clock() -> "DeviceClock":
     from edge_agent.clock.system import DeviceClock
 
     return DeviceClock(click.get_current_context().obj.clock_path)
+
+
+def today_for(config: Config) -> date:
+    """The small hours belong to the day before."""
+    return wall_time(config.calendar.window_at(device_clock().read().now.timestamp())).date()

@@ -18,6 +18,9 @@ _QUESTIONS = {
     "morning": "Usual morning brushing time (HH:MM)",
     "evening": "Usual evening brushing time (HH:MM)",
 }
+_KINDS = """How should it remind?
+  1. Shortly before each brushing, and once more if it seems forgotten
+  2. Only if a brushing seems forgotten"""
 
 
 @click.command()
@@ -29,7 +32,13 @@ _QUESTIONS = {
 @click.option("--tolerance", "tolerance_h", metavar="H", help="How early a reminder still counts.")
 @click.option("--forecaster", metavar="|".join(FORECASTERS))
 @click.option("--timing", metavar="|".join(TIMINGS))
-@click.option("--follow-up/--no-follow-up", default=None, help="Send a second reminder if needed.")
+@click.option("--follow-up/--no-follow-up", default=None, help="A second reminder if they forget.")
+@click.option(
+    "--only-if-late/--beforehand", default=None, help="Remind only if they seem to have forgotten."
+)
+@click.option(
+    "--closeness", metavar="X", help="From 0 to 1: how much a close reminder is preferred."
+)
 @click.option("--best", is_flag=True, help="Better timed: density, best-window and follow-ups.")
 @click.option("--notify-command", metavar="COMMAND", help="Run this for each reminder.")
 @click.option("--trial/--no-trial", default=None, help="Send each reminder with probability 0.5.")
@@ -57,7 +66,13 @@ def init(home: Home, /, trial: bool | None, best: bool, **options: Any) -> None:
     missing = [name for name in REQUIRED if name not in known]
     if missing and not sys.stdin.isatty():
         raise ConfigError(f"init needs {' and '.join(f'--{name}' for name in missing)}")
-    person.configure(changes | {name: _ask(name) for name in missing})
+    changes |= {name: _ask(name) for name in missing}
+    is_plain = not changes.keys() & {"only_if_late", "follow_up", "probability"}
+    if is_plain and not person.config_path.exists() and sys.stdin.isatty():
+        click.echo(_KINDS)
+        if click.prompt("Which", type=click.IntRange(1, 2), default=1) == 2:
+            changes["only_if_late"] = True
+    person.configure(changes)
     with open_agent(person) as agent:
         click.echo(f"Saved {person.config_path}.")
         if not agent.brushes() and find_spec("bleak"):

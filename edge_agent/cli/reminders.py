@@ -8,14 +8,17 @@ from datetime import timedelta
 import click
 
 from edge_agent.cli.common import json_option, show
-from edge_agent.cli.home import device_clock, open_agent, pass_person
+from edge_agent.cli.home import device_clock, open_agent, pass_person, today_for
 from edge_agent.config import Config
-from edge_agent.config.checks import check_setting
-from edge_agent.config.home import PersonFolder, setting_name
+from edge_agent.config.checks import check_setting, setting_name
+from edge_agent.config.home import PersonFolder
 from edge_agent.errors import DeliveryError, InputError
-from edge_agent.routine.windows import locate, wall_time
 
-_ELSEWHERE = {"bundle": "edge-agent bundle FOLDER", "name": "edge-agent init --name NAME"}
+_ELSEWHERE = {
+    "bundle": "edge-agent bundle FOLDER",
+    "name": "edge-agent init --name NAME",
+    "routines": "edge-agent routine",
+}
 
 
 @click.command("set", context_settings={"ignore_unknown_options": True})
@@ -55,7 +58,9 @@ def notify(person: PersonFolder, silent: bool, as_json: bool) -> None:
     with open_agent(person) as agent:
         by_name = notifiers(agent.config, agent.identifier())
         now = device_clock().read().now.astimezone(agent.config.zone)
-        reminder = Reminder(0, now, *message_for(locate(now)[0], agent.config, None), silent)
+        reminder = Reminder(
+            0, now, *message_for(agent.config.calendar.locate(now)[0], agent.config, None), silent
+        )
 
     async def try_one(notifier: Notifier) -> str:
         if silent and not notifier.can_be_silent:
@@ -85,8 +90,7 @@ def pause(person: PersonFolder, until: str | None, days: int | None, first: str 
     """Send no reminders during a holiday. Brushings are still logged."""
     if bool(until) == bool(days):
         raise click.UsageError("Give either --until or --days.")
-    now = device_clock().read().now.astimezone(person.config().zone)
-    today = wall_time(locate(now)[0]).date()
+    today = today_for(person.config())
     start = check_setting("pause_from", first) if first else today
     end = start + timedelta(days - 1) if days else check_setting("pause_until", until)
     if end < today:

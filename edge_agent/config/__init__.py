@@ -1,19 +1,25 @@
 """One person's settings, checked as they are made."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from datetime import date, time
+from datetime import date
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from edge_agent.config.checks import check_setting
+from edge_agent.config.checks import ROUTINE_SETTINGS, check_setting
+from edge_agent.config.routine import MAIN, Routine
 from edge_agent.errors import ConfigError
-from edge_agent.routine.windows import is_weekend, locate_time, part_of_day, wall_time
+from edge_agent.routine.brushing import BUZZ_S
+from edge_agent.routine.calendar import Calendar
+from edge_agent.routine.windows import wall_time
 
 REQUIRED = ("timezone", "morning", "evening")
 TRIAL_PROBABILITY = 0.5
+CLOSENESS = 0.75
 
 
 def _secret(default: Any = None) -> Any:
@@ -38,8 +44,8 @@ class Config:
     notify_command: Sequence[str] = _secret(())
     bundle: str | Path | None = None
     name: str | None = None
-    follow_up: bool = False
-    reminder_budget: float = 1.0
+    follow_up: bool | None = None
+    reminder_budget: float | None = None
     policy: str | None = None
     daily_cap: int = 3
 
@@ -65,6 +71,14 @@ class Config:
     upstream_url: str | None = _secret()
     upstream_token: str | None = _secret()
 
+    closeness: float | None = None
+    only_if_late: bool = False
+    quiet_hours: str | None = None
+    earliest: str | None = None
+    latest: str | None = None
+    day_starts: str | None = None
+    routines: Mapping[str, Mapping[str, Any]] | None = field(default=None, hash=False)
+
     def __post_init__(self) -> None:
         for setting in fields(self):
             if (value := getattr(self, setting.name)) is not setting.default:
@@ -76,6 +90,12 @@ class Config:
                 f"a probability randomises reminders, which policy {self.policy} does not; "
                 "choose with `edge-agent init --policy`"
             )
+        for routine in self.all_routines:
+            routine.check()
+        spans = sorted((it.start, it.stop) for each in self.all_routines for it in each.windows)
+        for (_, stop), (start, _) in pairwise(spans):
+            if start < stop:
+                raise ConfigError(f"{wall_time(start):%Y-%m-%d} is in the routines' dates twice")
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> "Config":
@@ -106,11 +126,57 @@ class Config:
             return self.probability
         return TRIAL_PROBABILITY if self.policy == "randomised" else 1.0
 
+    @property
+    def in_trial(self) -> bool:
+        """Reminders are randomised, or a study gets the summaries."""
+        return self.fixed_probability < 1 or bool(self.participant or self.upstream_url)
+
+    @cached_property
+    def keeps_trial_method(self) -> bool:
+        """A trial's treatment must not change with an upgrade, so it stays on the first method."""
+        return self.in_trial and not (self.closeness or self.only_if_late)
+
+    @property
+    def closeness_in_use(self) -> float:
+        if self.closeness is not None:
+            return self.closeness
+        return 0 if self.keeps_trial_method else CLOSENESS
+
+    @property
+    def shortest_brushing_s(self) -> float:
+        return 0 if self.keeps_trial_method else BUZZ_S
+
+    @property
+    def follows_up(self) -> bool:
+        return not self.in_trial if self.follow_up is None else self.follow_up
+
+    @cached_property
+    def all_routines(self) -> list[Routine]:
+        """The main one, and then the named ones."""
+        own = {name: getattr(self, name) for name in ROUTINE_SETTINGS}
+        named = [Routine(name, **it) for name, it in (self.routines or {}).items()]
+        return [Routine(MAIN, **own, keeps_04=self.in_trial), *named]
+
+    def routine(self, window: int) -> Routine:
+        firsts, routines = self._routine_changes
+        return routines[bisect_right(firsts, window)]
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        firsts, routines = self._routine_changes
+        return Calendar(self.zone, firsts, tuple(routine.shift for routine in routines))
+
+    @cached_property
+    def _routine_changes(self) -> tuple[tuple[int, ...], list[Routine]]:
+        main, *named = self.all_routines
+        changes = {span.stop: main for each in named for span in each.windows}
+        changes |= {span.start: each for each in named for span in each.windows}
+        return (firsts := tuple(sorted(changes))), [main, *map(changes.__getitem__, firsts)]
+
     def usual_hour(self, window: int) -> float:
-        """The usual time for a window, in hours since it began."""
-        weekend = getattr(self, f"weekend_{part_of_day(window)}") if is_weekend(window) else None
-        clock = weekend or getattr(self, part_of_day(window))
-        return locate_time(time.fromisoformat(clock))[1]
+        """The usual time for a window, in hours after its 04:00 or 16:00."""
+        routine = self.routine(window)
+        return routine.shift + routine.usual(window)
 
     def is_paused(self, window: int) -> bool:
         """Both days are included, each from its morning to the end of its evening."""

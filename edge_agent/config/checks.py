@@ -3,7 +3,7 @@
 import re
 import shlex
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, time
 from functools import partial
@@ -12,7 +12,6 @@ from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
 from edge_agent.errors import ConfigError
-from edge_agent.routine.windows import is_evening, locate_time
 
 FORECASTERS = ("blr", "tree", "nn", "density")
 FIXED_TIMINGS = ("usual", "usual-offset")
@@ -20,7 +19,10 @@ TIMINGS = (*FIXED_TIMINGS, "mean-offset", "mean-sigma", "best-window")
 POLICIES = ("always", "randomised", "learned")
 BEST: dict[str, Any] = {"forecaster": "density", "timing": "best-window", "follow_up": True}
 USUAL_TIMES = ("morning", "evening", "weekend_morning", "weekend_evening")
+ROUTINE_SETTINGS = (*USUAL_TIMES, "day_starts", "earliest", "latest", "quiet_hours")
+QUIET_RULES = ("learned", "usual", "off")
 
+_MOST_ROUTINES = 5
 _LONGEST_NAME, _LONGEST_TEXT, _MOST_TEXTS = 40, 500, 1000
 _CLOCK = re.compile(r"(\d{1,2})(?:[:.h]?([0-5]\d)(?::[0-5]\d)?)?\s*(?:([ap])\.?m\.?)?")
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -29,6 +31,10 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 def check_setting(name: str, value: Any) -> Any:
     """A setting in its standard spelling, or a `ConfigError`."""
     return _CHECKS[name](name, value)
+
+
+def setting_name(key: str) -> str:
+    return key.lower().replace("-", "_")
 
 
 def _zone_name(_: str, value: Any) -> str:
@@ -57,11 +63,7 @@ def _clock_time(name: str, value: Any) -> str:
     if not match or int(match[1]) > (12 if match[3] else 24):
         raise ConfigError(f'{name} {value!r} is not a time; write it as "HH:MM"')
     hour = int(match[1]) % 12 + 12 * (match[3] == "p") if match[3] else int(match[1]) % 24
-    clock = time(hour, int(match[2] or 0))
-    if is_evening(locate_time(clock)[0]) != name.endswith("evening"):
-        span = "16:00 and 03:59" if name.endswith("evening") else "04:00 and 15:59"
-        raise ConfigError(f"{name} must be between {span} on the 24-hour clock, not {clock:%H:%M}")
-    return f"{clock:%H:%M}"
+    return f"{time(hour, int(match[2] or 0)):%H:%M}"
 
 
 def _number(name: str, value: Any, low: float, high: float) -> float:
@@ -111,11 +113,56 @@ def _flag(name: str, value: Any) -> bool:
     return _FLAGS[_choice(name, value, list(_FLAGS))]
 
 
-def _day(name: str, value: Any) -> date:
+def check_day(name: str, value: Any) -> date:
     with suppress(ValueError):
         if 2000 <= (day := date.fromisoformat(str(value).strip())).year < 2100:
             return day
     raise ConfigError(f"{name} {value!r} is not a date; write it like 2027-03-14")
+
+
+def _dates(name: str, value: Any) -> str:
+    """One day, a span as FIRST..LAST, or FIRST.. for one with no end."""
+    first, is_span, last = str(value).partition("..")
+    start = check_day(name, first)
+    end = check_day(name, last) if last.strip() else None if is_span else start
+    if end and end < start:
+        raise ConfigError(f"{name} {value!r} ends before it begins")
+    return f"{start}..{end or ''}"
+
+
+def _quiet_hours(name: str, value: Any) -> str:
+    rule = {"false": "off", "no": "off", "none": "off"}.get(
+        text := str(value).strip().lower(), text
+    )
+    if rule in QUIET_RULES:
+        return rule
+    if len(ends := re.split(r"[-\u2013]|to", rule)) != 2:
+        raise ConfigError(f"{name} must be like 22:30-07:00, or one of {', '.join(QUIET_RULES)}")
+    return "-".join(_clock_time(name, end) for end in ends)
+
+
+def _routines(name: str, value: Any) -> dict[str, dict[str, Any]]:
+    if not (isinstance(value, Mapping) and all(isinstance(it, Mapping) for it in value.values())):
+        raise ConfigError(f"{name} is a table of named routines; add one with `edge-agent routine`")
+    routines = {_person_name(name, key).casefold(): _routine(key, it) for key, it in value.items()}
+    if len(routines) < len(value) or len(routines) > _MOST_ROUTINES or "main" in routines:
+        raise ConfigError(f"{name} takes up to {_MOST_ROUTINES} different names, other than main")
+    return routines
+
+
+def _routine(name: str, written: Mapping[str, Any]) -> dict[str, Any]:
+    settings = {setting_name(key): value for key, value in written.items()}
+    dates = settings.pop("dates", [])
+    dates = dates if isinstance(dates, list | tuple) else [dates]
+    if not {"morning", "evening"} <= settings.keys() <= set(ROUTINE_SETTINGS):
+        raise ConfigError(
+            f"the routine {name} needs morning and evening, and may have dates, "
+            + ", ".join(ROUTINE_SETTINGS[2:])
+        )
+    if len(dates) > _MOST_TEXTS:
+        raise ConfigError(f"the routine {name} is over the limit of {_MOST_TEXTS:,} spans of dates")
+    checked = {key: check_setting(key, value) for key, value in settings.items()}
+    return checked | {"dates": sorted({_dates("dates", each) for each in dates})}
 
 
 def _text(name: str, value: Any) -> str:
@@ -160,7 +207,11 @@ def _upstream_url(name: str, value: Any) -> str:
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "timezone": _zone_name,
-    **dict.fromkeys(USUAL_TIMES, _clock_time),
+    **dict.fromkeys((*USUAL_TIMES, "day_starts", "earliest", "latest"), _clock_time),
+    "quiet_hours": _quiet_hours,
+    "routines": _routines,
+    "closeness": partial(_number, low=0, high=1),
+    "only_if_late": _flag,
     "forecaster": partial(_choice, choices=FORECASTERS),
     "timing": partial(_choice, choices=TIMINGS),
     "tolerance_h": partial(_number, low=0.25, high=12),
@@ -175,7 +226,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("name", "participant"), _person_name),
     **dict.fromkeys(("title", "low_battery_message"), _text),
     **dict.fromkeys(("messages", "morning_messages", "evening_messages", "apprise_urls"), _texts),
-    **dict.fromkeys(("pause_from", "pause_until"), _day),
+    **dict.fromkeys(("pause_from", "pause_until"), check_day),
     **dict.fromkeys(("follow_up", "desktop", "termux", "notify_command_can_be_silent"), _flag),
     **dict.fromkeys(("ntfy_token", "webhook_token", "upstream_token"), _token),
     "ntfy_url": partial(_url, like="https://ntfy.sh/TOPIC", path=r".*/[-_A-Za-z0-9]{1,64}/?"),

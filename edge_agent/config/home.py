@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from edge_agent.config import Config
-from edge_agent.config.checks import check_setting
+from edge_agent.config.checks import check_setting, setting_name
 from edge_agent.errors import ConfigError, InputError, StoreError
 from edge_agent.system.text import open_text, replace_text
 
@@ -149,10 +149,6 @@ def standard_names(written: Mapping[str, Any], source: object) -> dict[str, Any]
     if len(settings) < len(written):
         raise ConfigError(f"{source} has one setting in two spellings; keep one")
     return settings
-
-
-def setting_name(key: str) -> str:
-    return key.lower().replace("-", "_")
 
 
 def _folder_name(name: str) -> str:

@@ -4,21 +4,21 @@ It does what a device does, to the minute. People are played by a function, so t
 recorded brushings and every simulation.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from edge_agent.arrays import Array, Batch
-from edge_agent.decide.when.no_chasing import WindowFacts
-from edge_agent.decide.when.planner import Planner
+from edge_agent.decide.decision import Decision, Result
+from edge_agent.decide.when.base import Planner, WindowFacts
 from edge_agent.decide.whether.policy import ALWAYS, Learned, Policy
 from edge_agent.decide.whether.receptivity import Receptivity
 from edge_agent.routine.coverage import is_covered
 from edge_agent.routine.features import Slot
 
 # From a window's number, its features, and the hours of the two reminders that will go out unless a
-# brushing comes first (NaN for none): its first brushing, and whether the app was opened.
+# brushing comes first (NaN for none): its brushings, on a last axis, and any app open.
 Respond: TypeAlias = Callable[[int, Array, Array], tuple[Array, Array | bool]]
 
 
@@ -38,9 +38,15 @@ class Reminders(NamedTuple):
     planned: Array
     sent: Array
 
+    @classmethod
+    def logged(cls, decisions: Sequence[Decision]) -> "Reminders":
+        planned = np.array([(each.hour, each.follow_up_hour) for each in decisions], float)
+        results = np.array([(each.result, each.follow_up_result) for each in decisions])
+        return cls(planned, np.where(results == Result.SENT, planned, np.nan))
+
     def cover(self, brushings: Array, tolerance_h: float, *, sent_only: bool) -> Array:
-        """For each window. With follow-ups, only reminders that were really sent may count."""
-        hours = self.sent if sent_only else self.planned
+        """For each window: by its first reminder's planned time, or by all that were sent."""
+        hours = self.sent if sent_only else self.planned[..., :1]
         return is_covered(brushings[..., None, :], hours, tolerance_h).max(-1)
 
     @property
@@ -64,23 +70,24 @@ def run(
         room = (
             policy.send_rule.allows_follow_up(sent_today) if isinstance(policy, Learned) else True
         )
-        plan = planner.plan(state, forecast).under(chance, np.asarray(room))
-        planned = np.stack([plan.hour, plan.follow_up], -1)
-        coming = np.where(((draw(batch) < chance) & ~plan.withheld)[..., None], planned, np.nan)
+        plan = planner.plan(state, forecast)
+        planned = np.stack([plan.hour, np.where(room, plan.follow_up, np.nan)], -1)
+        coming = np.where((draw(batch) < chance)[..., None], planned, np.nan)
 
-        hour, opened = respond(number, forecast.features, coming)
-        sent, due = np.where(hour[..., None] <= coming, np.nan, coming), ~(hour <= plan.hour)
-        went, missed, withheld = ~np.isnan(sent), np.isnan(hour), due & plan.withheld
-        reminder_hour = np.where(withheld, plan.hour, sent[..., 0])
-        counted = due.astype(int) + went[..., 1]
-        facts = WindowFacts(hour, missed, reminder_hour, withheld, np.full(batch, opened), counted)
+        hours, opened = respond(number, forecast.features, coming)
+        first, last = np.fmin.reduce(hours, -1), np.fmax.reduce(hours, -1)
+        done = np.where(hours >= plan.counts_from[..., None], hours, np.inf).min(-1)
+        sent, due = np.where(done[..., None] <= coming, np.nan, coming), done > plan.hour
+        went, missed = ~np.isnan(sent), np.isnan(first)
+        counted, opened = due.astype(int) + went[..., 1], np.full(batch, opened)
+        facts = WindowFacts(first, last, missed, sent[..., 0], sent[..., 1], opened, counted)
         lesson = np.where(due, ~missed, np.nan)
         state = planner.learn(state, forecast, facts)
         receptivity = receptivity.after(policy, situation, went.sum(-1), lesson)
         yield Step(planned, sent, facts, situation, lesson)
 
 
-def backtest(planner: Planner, slots: Iterable[Slot], hours: Array) -> Reminders:
-    """Over recorded first brushings, with windows on the last axis, which no reminder changes."""
-    steps = run(planner, slots, hours.shape[:-1], lambda number, *_: (hours[..., number], False))
+def backtest(planner: Planner, slots: Iterable[Slot], brushings: Array) -> Reminders:
+    """Over recorded brushings, which no reminder changes. Windows are the axis before the last."""
+    steps = run(planner, slots, brushings.shape[:-2], lambda n, *_: (brushings[..., n, :], False))
     return Reminders(*(np.stack(it, -2) for it in zip(*(step[:2] for step in steps), strict=True)))

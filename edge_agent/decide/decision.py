@@ -13,7 +13,8 @@ class Reason(StrEnum):
     FORECAST = "forecast"
     USUAL_TIME = "usual_time"
     FORECASTER_FAILED = "forecaster_failed"  # so the usual time stands in
-    WITHHELD = "withheld"  # to see when the person brushes by themselves
+    PROBE = "probe"  # it comes late, to see when the person brushes by themselves
+    WITHHELD = "withheld"  # for the same purpose, in a log from before `always` meant always
 
 
 class Result(StrEnum):
@@ -25,11 +26,12 @@ class Result(StrEnum):
     ALREADY_REMINDED = "already_reminded"
     STALE = "stale"
     PAUSED = "paused"
+    NOT_WATCHED = "not_watched"  # a follow-up, when a brushing might have gone unheard
 
 
 @dataclass(frozen=True)
 class Decision:
-    """Written once, before anything is sent. Hours count from the start of the window."""
+    """Written once, before anything is sent. Hours count from the window's 04:00 or 16:00."""
 
     window: int
     decided_at: datetime

@@ -22,23 +22,33 @@ def _whether(decision: Decision) -> str | None:
 
 
 def _when(decision: Decision) -> str:
+    first, outlook = _first(decision), decision.inputs.outlook
+    if decision.inputs.routine:
+        first = f"You are on your {decision.inputs.routine} routine. {first}"
+    if outlook and outlook.away:
+        first += " You seem to be away, so it is silent until you brush again."
     if decision.follow_up_hour is None:
-        return _first(decision)
+        return first
     second = f"{wall_time(decision.window, decision.follow_up_hour):%H:%M}"
     if decision.awaits_follow_up:
         return f"The first reminder has gone out. This one follows at {second} unless you brush."
-    return f"{_first(decision)} A second follows at {second} if you have not brushed."
+    return f"{first} A second can follow at {second} if you have not brushed."
 
 
 def _first(decision: Decision) -> str:
     inputs, part = decision.inputs, part_of_day(decision.window)
-    expected_h = inputs.expected or 0
+    expected_h = inputs.in_log(inputs.expected or 0)
     expected = f"{wall_time(decision.window, expected_h):%H:%M}"
     lead = _before(expected_h - decision.hour)
-    if decision.reason is Reason.WITHHELD:
+    if decision.reason in (Reason.PROBE, Reason.WITHHELD):
+        change = "comes late" if decision.reason is Reason.PROBE else "is skipped"
         return (
-            f"You have been brushing right after each {part} reminder, so this one is skipped "
+            f"You have been brushing right after each {part} reminder, so this one {change} "
             "to see when you brush by yourself."
+        )
+    if inputs.outlook and inputs.outlook.only_if_late:
+        return (
+            f"You are expected to brush at about {expected}. It comes {lead} that, if you have not."
         )
     if decision.reason is Reason.FORECASTER_FAILED:
         return f"The forecaster failed, so the reminder comes at your usual time, {expected}."
@@ -46,10 +56,11 @@ def _first(decision: Decision) -> str:
         return f"Your usual {part} time is {expected}, and the reminder comes {lead} it."
     basis = "your recent brushings" if inputs.has_history else "your usual time"
     if inputs.timing == "best-window":
-        hours = decision.hour, min(decision.hour + inputs.tolerance_h, WINDOW_H)
+        shift = inputs.in_log(0)
+        hours = decision.hour, min(decision.hour + inputs.tolerance_h, WINDOW_H + shift)
         start, stop = (f"{wall_time(decision.window, hour):%H:%M}" for hour in hours)
         mass = np.array(inputs.mass)
-        [chance] = np.diff(share_before(mass / mass.sum(), np.array(hours)))
+        [chance] = np.diff(share_before(mass / mass.sum(), np.array(hours) - shift))
         return (
             f"From {basis}, a brushing this {part} is {chance:.0%} likely to fall between "
             f"{start} and {stop}."

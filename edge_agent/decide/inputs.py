@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, Self
 
 from edge_agent.decide.when.best_window import FollowUpTerms
+from edge_agent.decide.when.planner import Outlook
 from edge_agent.decide.whether.policy import SendRule
 
 
@@ -22,7 +23,12 @@ _LOGGED_AS = {
     "send_rule": "manner",
     "gain": "weighing",
 }
-_NESTED: dict[str, Any] = {"terms": FollowUpTerms, "send_rule": SendRule, "gain": GainEstimate}
+_NESTED: dict[str, Any] = {
+    "terms": FollowUpTerms,
+    "send_rule": SendRule,
+    "gain": GainEstimate,
+    "outlook": Outlook,
+}
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,15 @@ class DecisionInputs:
     send_rule: SendRule | None = None
     sent_today: int | None = None
     gain: GainEstimate | None = None
+    closeness: float | None = None
+    outlook: Outlook | None = None  # except from the trial planner
+    routine: str | None = None  # a named one
+    day_shift: float | None = None  # how long after 04:00 the person's day starts
     expected: float | None = None  # when the plan expects the brushing
+
+    def in_log(self, hour: Any) -> float:
+        """As a decision counts it, from the window's 04:00 or 16:00."""
+        return float(hour) + (self.day_shift or 0)
 
     def to_json(self) -> dict[str, Any]:
         return {

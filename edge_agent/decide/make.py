@@ -11,7 +11,8 @@ import numpy as np
 from edge_agent.config.checks import FIXED_TIMINGS
 from edge_agent.decide.decision import Decision, Reason, Result
 from edge_agent.decide.inputs import DecisionInputs
-from edge_agent.decide.when.planner import MASS_DIGITS, PlanInputs
+from edge_agent.decide.when.planner import Outlook
+from edge_agent.decide.when.trial_planner import MASS_DIGITS, TrialInputs
 from edge_agent.forecast.uplift import Gain
 
 _AUDITED = ("draw", "hour", "follow_up_hour", "probability", "reason")
@@ -31,29 +32,32 @@ def make_decision(
     usual, adapts = np.array(inputs.features["usual"]), inputs.timing not in FIXED_TIMINGS
     figures = inputs.mean, inputs.sd, inputs.alpha, inputs.lead, inputs.unreminded_hour
     mean, sd, alpha, lead, unreminded_hour = np.array(figures, float)
-    probability, may_follow_up = _chance(inputs)
-    plan = PlanInputs(
-        usual,
-        mean + inputs.shift if adapts else usual,
-        alpha * sd if inputs.timing == "mean-sigma" else lead,
-        unreminded_hour,
-        np.array(inputs.withholds),
-        np.array(inputs.mass) / 10**MASS_DIGITS if inputs.mass else None,
-        inputs.terms,
-    ).plan(inputs.timing, inputs.tolerance_h)
-    plan = plan.under(np.array(probability), np.array(may_follow_up))
-    if not adapts:
-        reason = Reason.USUAL_TIME
-    elif np.isnan(mean):
-        reason = Reason.FORECASTER_FAILED
+    centre, failed = mean + inputs.shift if adapts else usual, adapts and np.isnan(mean)
+    lead = alpha * sd if inputs.timing == "mean-sigma" and not failed else lead
+    if inputs.outlook:
+        outlook = Outlook(*map(np.array, inputs.outlook))
+        plan = outlook.plan(usual if failed else centre, lead)
     else:
-        reason = Reason.WITHHELD if plan.withheld else Reason.FORECAST
+        mass = np.array(inputs.mass) / 10**MASS_DIGITS if inputs.mass else None
+        trial = TrialInputs(
+            usual, centre, lead, unreminded_hour, np.array(inputs.withholds), mass, inputs.terms
+        )
+        plan = trial.plan(inputs.timing, inputs.tolerance_h)
+    probability, may_follow_up = _chance(inputs)
+    reason = Reason.FORECAST if adapts else Reason.USUAL_TIME
+    if failed:
+        reason = Reason.FORECASTER_FAILED
+    elif inputs.withholds and probability == 1:
+        reason, probability = Reason.WITHHELD, 0.0
+    elif inputs.outlook and inputs.outlook.probing:
+        reason = Reason.PROBE
+    follows_up = may_follow_up and not np.isnan(plan.follow_up)
     return Decision(
         window,
         now,
-        hour=float(plan.hour),
-        follow_up_hour=None if np.isnan(plan.follow_up) else float(plan.follow_up),
-        probability=0.0 if plan.withheld else probability,
+        hour=inputs.in_log(plan.hour),
+        follow_up_hour=inputs.in_log(plan.follow_up) if follows_up else None,
+        probability=probability,
         draw=_draw(seed, window, inputs),
         reason=reason,
         model_version=model_version,

@@ -10,6 +10,7 @@ from edge_agent.routine.windows import WINDOW_H
 State = TypeVar("State")
 BINS = 72
 _EDGES_H = np.linspace(0, WINDOW_H, BINS + 1)
+_QUANTILES = np.array([0.159, 0.5, 0.841])
 CENTRES_H = (_EDGES_H[1:] + _EDGES_H[:-1]) / 2
 
 
@@ -28,9 +29,25 @@ def bell(mean: Array, sd: Array) -> Array:
 
 def share_before(mass: Array, hours: Array) -> Array:
     """For each of `hours`, which are the same for the whole batch."""
-    place = np.clip(hours * (BINS / WINDOW_H), 0, BINS)
-    index = np.minimum(place.astype(int), BINS - 1)
+    bins = mass.shape[-1]
+    place = np.clip(hours * (bins / WINDOW_H), 0, bins)
+    index = np.minimum(place.astype(int), bins - 1)
     return mass.cumsum(-1)[..., index] - mass[..., index] * (index + 1 - place)
+
+
+def finer(mass: Array) -> Array:
+    """For every two minutes. A narrow peak would otherwise pull plans to its bins' edges."""
+    place = np.clip((np.arange(5 * BINS) + 0.5) / 5 - 0.5, 0, BINS - 1)
+    index, logs = np.minimum(place.astype(int), BINS - 2), np.log(mass)
+    fine = np.exp(logs[..., index] + np.diff(logs)[..., index] * (place - index))
+    return fine / fine.sum(-1, keepdims=True)
+
+
+def centre_and_spread(mass: Array) -> tuple[Array, Array]:
+    """A bell's mean and sd, were it to match its quantiles. True moments would follow strays."""
+    below = (_QUANTILES[:, None] - mass.cumsum(-1)[..., None, :]) / mass[..., None, :] + 1
+    low, median, high = np.moveaxis(below.clip(0, 1).sum(-1) * (WINDOW_H / BINS), -1, 0)
+    return median, (high - low) / 2
 
 
 class Forecaster(Protocol[State]):

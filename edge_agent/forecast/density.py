@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_agent.arrays import Array, Batch, push
-from edge_agent.forecast.base import BINS, CENTRES_H, Forecast
+from edge_agent.forecast.base import BINS, CENTRES_H, Forecast, centre_and_spread
 from edge_agent.routine.features import FEATURES, USUAL
 from edge_agent.routine.windows import WINDOW_H
 
@@ -27,12 +27,11 @@ VIEWS = (
     "lately_wide",
     "lately",
     "alike",
-    "stated",
+    "usual",
 )
 CONTEXT = ("evening", "weekend", "experience", "none_before", "regularity")
 
 STRAY_SHARE = 0.02  # of brushings that come at any time at all
-_QUANTILES = np.array([0.159, 0.5, 0.841])
 _KEPT = 42
 # Age counts brushings, not days, so that a long gap forgets nothing.
 _AGES = np.arange(_KEPT, 0, -1, dtype=np.float32)
@@ -80,10 +79,7 @@ class Density:
         scores = self.weights.scores(*inputs(state, features))
         mass = np.exp(scores - scores.max(-1, keepdims=True), dtype=float)
         mass = (1 - STRAY_SHARE) * mass / mass.sum(-1, keepdims=True) + STRAY_SHARE / BINS
-        # A bell's mean and sd, were it to match these quantiles. True moments would follow strays.
-        below = (_QUANTILES[:, None] - mass.cumsum(-1)[..., None, :]) / mass[..., None, :] + 1
-        low, median, high = np.moveaxis(below.clip(0, 1).sum(-1) * (WINDOW_H / BINS), -1, 0)
-        return Forecast(median, (high - low) / 2, mass)
+        return Forecast(*centre_and_spread(mass), mass)
 
     def learn(self, state: DensityState, features: Array, hour: Array) -> DensityState:
         hour = np.asarray(hour, np.float32)
@@ -120,11 +116,19 @@ def inputs(state: DensityState, features: Array) -> tuple[Array, Array]:
         ]
 
     heavy_tail = 1 + (CENTRES_H - features[..., USUAL, None]).astype(np.float32) ** 2 / 2
-    stated = 0.4 / (heavy_tail * np.sqrt(heavy_tail))
-    wide = view(0, 0, stated)
+    around_usual = 0.4 / (heavy_tail * np.sqrt(heavy_tail))
+    wide = view(0, 0, around_usual)
     middle = view(0, 1, wide)
     by_kind = view(1, 0, wide), view(1, 1, middle)
-    views = wide, middle, *by_kind, view(2, 0, wide), view(2, 1, middle), view(3, 0, wide), stated
+    views = (
+        wide,
+        middle,
+        *by_kind,
+        view(2, 0, wide),
+        view(2, 1, middle),
+        view(3, 0, wide),
+        around_usual,
+    )
     context = [
         evening - 0.5,
         weekend - 0.3,

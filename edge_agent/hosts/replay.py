@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_agent.agent import Agent
+from edge_agent.arrays import Array
 from edge_agent.config import Config
 from edge_agent.decide.backtest import Reminders
-from edge_agent.decide.decision import Result
 from edge_agent.errors import ConfigError
 from edge_agent.forecast.runtime import no_runtime, onnx_runtime
 from edge_agent.routine.by_window import ByWindow
-from edge_agent.routine.coverage import percent_of, scored_windows
+from edge_agent.routine.coverage import is_caught, percent_of, scored_windows
 from edge_agent.routine.windows import WEEK, instant, locate, wall_time
 
 
@@ -29,9 +29,20 @@ class Replay(NamedTuple):
     @property
     def coverage(self) -> float:
         """In percent. NaN for a person with too few scored windows."""
-        brushings, config = self.history.brushings, self.config
-        covered = self.reminders.cover(brushings, config.tolerance_h, sent_only=config.follow_up)
+        return self.within(self.config.tolerance_h)
+
+    def within(self, hours: float) -> float:
+        """Follow-ups count only if they were asked for, and then only those that were sent."""
+        brushings = self.history.brushings
+        covered = self.reminders.cover(brushings, hours, sent_only=bool(self.config.follow_up))
         return float(percent_of(covered, scored_windows(brushings)))
+
+    @property
+    def lapses_caught(self) -> Array:
+        """For each window with no brushing, after the first week."""
+        first = self.history.brushings[:, 0]
+        usual = np.resize(self.history.usual_hours(), len(first))
+        return is_caught(first, usual, self.reminders.sent)[WEEK:][np.isnan(first[WEEK:])]
 
 
 def replay(times: Sequence[datetime], **settings: Any) -> Replay:
@@ -41,7 +52,7 @@ def replay(times: Sequence[datetime], **settings: Any) -> Replay:
     # UTC stands in for the wall clock, which a recording gives without its zone.
     now, stop = (instant(window, 0, UTC) for window in (first, first + len(history.brushings)))
     to_come = deque(time.replace(tzinfo=UTC) for time in times)
-    config = Config("UTC", **_usual_times(history, known=0), **settings)
+    config = Config("UTC", day_starts="04:00", **_usual_times(history, known=0), **settings)
     # Nothing reads the network's forecast here, unless it times the reminders.
     runtime = onnx_runtime if config.forecaster == "nn" else no_runtime
     with Agent(config, seed=0, runtime=runtime) as agent:
@@ -58,12 +69,7 @@ def replay(times: Sequence[datetime], **settings: Any) -> Replay:
                     agent.configure(stated)
             agent.tick(now)
             now = agent.next_wake(now)
-        decisions = agent.decisions()
-    planned = np.array([(each.hour, each.follow_up_hour) for each in decisions], float)
-    results = np.array([(each.result, each.follow_up_result) for each in decisions])
-    return Replay(
-        history, Reminders(planned, np.where(results == Result.SENT, planned, np.nan)), config
-    )
+        return Replay(history, Reminders.logged(agent.decisions()), config)
 
 
 def _usual_times(history: ByWindow, known: int) -> dict[str, Any]:

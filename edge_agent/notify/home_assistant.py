@@ -8,7 +8,6 @@ from typing import Any
 from edge_agent.agent import Agent
 from edge_agent.brush.paired import lowest_battery
 from edge_agent.notify.mqtt import Broker
-from edge_agent.routine.windows import locate
 
 logger = logging.getLogger(__name__)
 _BIRTH_TOPIC = "homeassistant/status"
@@ -103,8 +102,8 @@ def _topics(broker: Broker, identifier: str) -> tuple[str, str, str]:
 
 
 def _state(agent: Agent, now: datetime) -> dict[str, Any]:
-    zone, last = agent.config.zone, next(iter(agent.brushings(last=1)), None)
-    morning = locate(now.astimezone(zone))[0] // 2 * 2
+    last = next(iter(agent.brushings(last=1)), None)
+    morning = agent.config.calendar.window_at(now.timestamp()) // 2 * 2
     brushed = ["ON" if agent.has_brushed(morning + part) else "OFF" for part in (0, 1)]
     battery = lowest_battery(agent.brush_states(), now.timestamp())
     values = last and last.start, last and last.duration_s, *brushed

@@ -8,6 +8,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from edge_agent.agent import Agent
 from edge_agent.agent.summary import Summary
 from edge_agent.config import Config
@@ -16,12 +18,10 @@ from edge_agent.report.chart import Chart
 from edge_agent.report.pages import render
 from edge_agent.report.timeline import Window, timeline
 from edge_agent.report.what_if import what_if_best
+from edge_agent.routine.coverage import CLOSE_H, is_caught
 from edge_agent.routine.windows import (
-    WINDOW_H,
     Outcome,
     Watch,
-    instant,
-    locate,
     part_of_day,
     wall_time,
 )
@@ -40,8 +40,8 @@ class Gap(NamedTuple):
 
 def write_report(agent: Agent, now: datetime, out: Path, title: str, days: int) -> None:
     """Of the last `days` days or, if those are empty, of the last that were logged."""
-    current, _ = locate(now.astimezone(agent.config.zone))
-    summaries = agent.summaries(instant(current + 1, 0, agent.config.zone), days)
+    current, _ = agent.config.calendar.locate(now.astimezone(agent.config.zone))
+    summaries = agent.summaries(agent.config.calendar.start(current + 1), days)
     over = [it for it in summaries if it["window"] < current or it["outcome"] == Outcome.BRUSHED]
     first, stop = (over[0]["window"], over[-1]["window"] + 1) if over else (current, current)
     if current - stop < 2 * days:
@@ -65,6 +65,7 @@ def _page(summaries: Sequence[Summary], first: int, stop: int, title: str, confi
         count={outcome: sum(it.outcome == outcome for it in windows) for outcome in Outcome},
         sent=sum(it.decision.get(key) == Result.SENT for it in windows for key in _RESULTS),
         coverage=_coverage(windows),
+        lapses=_lapses(windows, config),
         what_if=what_if_best(windows, config),
         parts=[_part(windows, span, part) for part in (0, 1)],
         brushings=brushings,
@@ -82,7 +83,7 @@ def _part(windows: list[Window], span: range, part: int) -> tuple[str, list[Wind
     own = [window for window in windows if window.number % 2 == part]
     hours = [each["hour"] for window in own for each in window.brushings]
     hours += [it.decision[key] for it in own if it.decision for key in ("candidate_h", "usual_h")]
-    padded = [min(max(hour + pad, 0), WINDOW_H) for hour in hours for pad in (-0.25, 0.25)]
+    padded = [hour + pad for hour in hours for pad in (-0.25, 0.25)]
     return part_of_day(part), own, Chart(span, padded, 1, partial(_clock, part))
 
 
@@ -95,6 +96,8 @@ def _coverage(windows: list[Window]) -> dict[str, Any] | None:
         "windows": len(scored),
         "tolerance_h": scored[-1].decision["tolerance_h"],
         "agent": _share([_was_in_time(it) for it in scored]),
+        "close": _share([_was_in_time(it, CLOSE_H) for it in scored]),
+        "usual_close": _share([it.follows(it.decision["usual_h"], CLOSE_H) for it in scored]),
         "usual": _share([it.follows(it.decision["usual_h"]) for it in scored]),
         "early": _share(
             [it.follows(it.decision["usual_h"] - it.decision["tolerance_h"] / 2) for it in scored]
@@ -102,12 +105,17 @@ def _coverage(windows: list[Window]) -> dict[str, Any] | None:
     }
 
 
-def _was_in_time(window: Window) -> bool:
-    decision = window.decision
-    followed_up = decision.get("follow_up_result") == Result.SENT
-    return window.follows(decision["candidate_h"]) or (
-        followed_up and window.follows(decision["follow_up_h"])
-    )
+def _was_in_time(window: Window, within_h: float | None = None) -> bool:
+    hours = window.decision["candidate_h"], window.sent_hours[1]
+    return any(window.follows(hour, within_h) for hour in hours)
+
+
+def _lapses(windows: list[Window], config: Config) -> list[bool]:
+    """For each window that was missed, whether a reminder came just after their normal time."""
+    first = np.array([it.brushings[0]["hour"] if it.brushings else np.nan for it in windows])
+    usual = np.array([it.decision.get("usual_h", config.usual_hour(it.number)) for it in windows])
+    missed = np.array([it.outcome == Outcome.MISSED and bool(it.decision) for it in windows])
+    return is_caught(first, usual, np.array([it.sent_hours for it in windows]))[missed].tolist()
 
 
 def _gaps(windows: list[Window]) -> Iterator[Gap]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge_agent.agent.summary import Summary
+from edge_agent.decide.decision import Result
 from edge_agent.routine.coverage import is_covered
 from edge_agent.routine.windows import Outcome, hour_in
 
@@ -20,10 +21,19 @@ class Window(NamedTuple):
     app_opened: bool
     decision: dict[str, Any]  # empty if none was made
 
-    def follows(self, hour: float) -> bool:
-        """Whether a brushing comes after that hour, within the tolerance."""
+    def follows(self, hour: float, within_h: float | None = None) -> bool:
+        """Whether a brushing comes after that hour, within the tolerance or `within_h`."""
         hours = np.array([each["hour"] for each in self.brushings])
-        return bool(is_covered(hours, np.array(hour), self.decision["tolerance_h"]))
+        return bool(is_covered(hours, np.array(hour), within_h or self.decision["tolerance_h"]))
+
+    @property
+    def sent_hours(self) -> list[float]:
+        """Of the reminder and its follow-up. NaN for one that was not sent."""
+        pairs = ("candidate_h", "result"), ("follow_up_h", "follow_up_result")
+        return [
+            self.decision[hour] if self.decision.get(key) == Result.SENT else np.nan
+            for hour, key in pairs
+        ]
 
 
 def timeline(summaries: Sequence[Summary], first: int, stop: int) -> Iterator[Window]:

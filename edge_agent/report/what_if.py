@@ -8,18 +8,18 @@ import numpy as np
 from edge_agent.config import Config
 from edge_agent.config.checks import BEST
 from edge_agent.decide.backtest import backtest
-from edge_agent.decide.when.planner import Planner
-from edge_agent.decide.when.timing import Timing
+from edge_agent.decide.when.choose import planner_for
 from edge_agent.forecast.bundle import default_bundle
 from edge_agent.forecast.density import shipped_density
 from edge_agent.report.timeline import Window
-from edge_agent.routine.coverage import FEWEST_SCORED
+from edge_agent.routine.coverage import CLOSE_H, FEWEST_SCORED
 from edge_agent.routine.features import Slot
 from edge_agent.routine.windows import WEEK
 
 
 class WhatIf(NamedTuple):
     coverage: int  # in percent, by reminders that would really have been sent
+    close: int
     sent: float  # in each window
 
 
@@ -37,11 +37,19 @@ def what_if_best(windows: list[Window], config: Config) -> WhatIf | None:
     )
     if scored.sum() < FEWEST_SCORED:
         return None
+    routines = [config.routine(it.number) for it in windows]
+    brushings -= np.array([[routine.shift] for routine in routines])
     slots = (
-        Slot(np.array(it.number), np.array(config.usual_hour(it.number)), np.array(0))
-        for it in windows
+        Slot(*map(np.array, (it.number, own.usual(it.number), 0)))
+        for it, own in zip(windows, routines, strict=True)
     )
-    planner = Planner(shipped_density(), Timing.configured(best, default_bundle().offsets))
-    reminders = backtest(planner, slots, brushings[:, 0])
+    reminders = backtest(
+        planner_for(best, shipped_density(), default_bundle().offsets), slots, brushings
+    )
     covered = reminders.cover(brushings, config.tolerance_h, sent_only=True)
-    return WhatIf(round(100 * covered[scored].mean()), float(reminders.sent_count.mean()))
+    close = reminders.cover(brushings, CLOSE_H, sent_only=True)
+    return WhatIf(
+        round(100 * covered[scored].mean()),
+        round(100 * close[scored].mean()),
+        float(reminders.sent_count.mean()),
+    )

@@ -7,6 +7,7 @@ from edge_agent.errors import InputError
 
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 LATEST = datetime(2100, 1, 1, tzinfo=UTC)
+BUZZ_S = 15  # less is somebody trying the switch; in the ROBAS 2 study the shortest was 16 s
 LONGEST_S = 6 * 3600
 
 

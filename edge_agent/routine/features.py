@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_agent.arrays import Array, Batch, push
-from edge_agent.routine.windows import is_evening, is_weekend, weekday
+from edge_agent.routine.windows import WINDOW_H, is_evening, is_weekend, weekday
 
 _SUMMARY = ("recent", "earliest", "latest", "average", "variation", "missed")
 PAPER_FEATURES = ("evening", "weekend", *_SUMMARY, "usual")
@@ -29,6 +29,8 @@ class Slot(NamedTuple):
     window: Array
     usual: Array
     day: Array  # since the person's first window
+    earliest: Array = np.array(0.0)  # for any reminder
+    latest: Array = np.array(float(WINDOW_H))
 
 
 class Week(NamedTuple):

@@ -2,14 +2,17 @@
 
 A window is a whole number, counted in half days from 04:00 on 1 January 1970. It names the same
 morning or evening in any time zone, and the calendar functions also take arrays of windows.
+`calendar.py` moves the bounds for a person whose day needs it.
 """
 
-from datetime import UTC, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any
 
 WINDOW_H = 12
 WEEK = 14
+AWAY_WINDOWS = 6  # with no sign of the person for this many in a row, they seem to be away
 _ORIGIN = datetime(1970, 1, 1, 4)  # a Thursday
 _LENGTH = timedelta(hours=WINDOW_H)
 _HOUR = timedelta(hours=1)
@@ -19,6 +22,14 @@ class Outcome(StrEnum):
     BRUSHED = "brushed"
     MISSED = "missed"
     UNOBSERVED = "unobserved"
+
+
+class Absence(StrEnum):
+    """Why a window says nothing of the person's routine."""
+
+    PAUSED = "paused"
+    FLIGHT = "flight"  # or a change of routine: part of it was never lived
+    UNHEARD = "unheard"  # one of several days in which the brush was not heard
 
 
 class Watch(StrEnum):
@@ -36,19 +47,10 @@ def locate(local: datetime) -> tuple[int, float]:
     return window, rest / _HOUR
 
 
-def window_at(seconds: float, zone: tzinfo) -> int:
-    return locate(datetime.fromtimestamp(seconds, zone))[0]
-
-
 def hour_in(window: int, local: datetime) -> float:
     """Wall-clock hours since that window began, even for a time outside it."""
     own_window, hour = locate(local)
     return hour + (own_window - window) * WINDOW_H
-
-
-def locate_time(clock: time) -> tuple[int, float]:
-    """`locate` on an arbitrary day: the window tells only morning from evening."""
-    return locate(datetime.combine(_ORIGIN, clock))
 
 
 def wall_time(window: int, hour: float = 0.0) -> datetime:
@@ -56,14 +58,10 @@ def wall_time(window: int, hour: float = 0.0) -> datetime:
     return _ORIGIN + window * _LENGTH + timedelta(seconds=round(hour * 3600))
 
 
+@lru_cache(64)  # each tick asks for the same few
 def instant(window: int, hour: float, zone: tzinfo) -> datetime:
     """`wall_time` in UTC. A repeated time is its first turn; a skipped one comes after the gap."""
     return wall_time(window, hour).replace(tzinfo=zone).astimezone(UTC)
-
-
-def span_of(window: int, zone: tzinfo) -> tuple[float, float]:
-    """When it starts and stops, in Unix seconds."""
-    return instant(window, 0, zone).timestamp(), instant(window + 1, 0, zone).timestamp()
 
 
 def is_evening(window: Any) -> Any:
@@ -78,6 +76,10 @@ def weekday(window: Any) -> Any:
 def is_weekend(window: Any) -> Any:
     """Friday evening to Sunday morning: an evening takes after the day that follows it."""
     return weekday(window + 1) >= 5
+
+
+def first_window(day: date) -> int:
+    return 2 * (day - _ORIGIN.date()).days
 
 
 def part_of_day(window: int) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import logging
+import math
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime, timedelta
@@ -17,7 +18,6 @@ from edge_agent.clock.trust import HARMLESS_S, ClockReading, Source, Trust
 from edge_agent.config.home import Home, PersonFolder
 from edge_agent.decide.decision import Reminder
 from edge_agent.errors import AlreadyRunningError, EdgeAgentError
-from edge_agent.routine.windows import locate
 from edge_agent.service.person import ProblemLog, ServedPerson
 
 logger = logging.getLogger(__name__)
@@ -32,6 +32,7 @@ class Household:
         self.people: dict[Path, ServedPerson] = {}
         self.brushes: dict[str, tuple[ServedPerson, Brush]] = {}
         self.has_radio = True
+        self.scanning_from_s = math.inf  # an uptime, since when `listened` has not been told
         self._problems = ProblemLog()
 
     @classmethod
@@ -79,7 +80,11 @@ class Household:
             reading = self.clock.read()
             with person.at(reading, "deciding") as agent:
                 if agent:
-                    reminders += [(person, each) for each in agent.tick(reading.now)]
+                    since_s = max(self.scanning_from_s, person.overheard_from_s)
+                    since = _then(reading, since_s) if since_s < math.inf else None
+                    reminders += [
+                        (person, it) for it in agent.tick(reading.now, listening_since=since)
+                    ]
                     wakes.append(agent.next_wake(reading.now))
         return reminders, min(wakes, default=None)
 
@@ -122,10 +127,9 @@ class Household:
     def window_ended(self, start_s: float, stop_s: float) -> bool:
         """Whether anyone's did, between two uptimes."""
         reading = self.clock.read()
-        return any(
-            len({locate(_then(reading, it).astimezone(zone))[0] for it in (start_s, stop_s)}) > 1
-            for zone in {person.agent.config.zone for person in self.people.values()}
-        )
+        start, stop = (_then(reading, it).timestamp() for it in (start_s, stop_s))
+        calendars = (person.agent.config.calendar for person in self.people.values())
+        return any(calendar.window_at(start) != calendar.window_at(stop) for calendar in calendars)
 
     def downloaded(self, address: str, download: Download, uptime_s: float) -> int:
         """Returns how many brushings were new."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -110,9 +111,10 @@ class Scanner:
         if stop - start >= self._timeouts.save_every or self._household.window_ended(start, stop):
             self._save()
             self._span = stop, stop
+        self._household.scanning_from_s = self._span[0]
 
     def _save(self) -> None:
-        span, self._span = self._span, None
+        span, self._span, self._household.scanning_from_s = self._span, None, math.inf
         if span:
             self._household.listened(*span)
 

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import datetime, timedelta, timezone
 from operator import attrgetter
 from typing import Any
 
 from edge_agent.routine.brushing import Brushing
-from edge_agent.routine.windows import locate, span_of
+from edge_agent.routine.calendar import Calendar
 from edge_agent.store.tables import Tables, moment
 
 # The fields that are stored just as they are.
@@ -17,6 +17,9 @@ _plain_values = attrgetter(*map(str.strip, _PLAIN.split(",")))
 BRUSHING = f"start, utc_offset_s, duration_s, last_heard, brush, {_PLAIN}"
 BRUSHING_MARKS = ", ".join("?" * len(BRUSHING.split(",")))
 _DERIVED = f"found_at, window_id, hour, {BRUSHING}"
+
+# One of no known length, or whose end was not heard, may be a whole brushing.
+LONG_ENOUGH = "(coalesce(duration_s, 0) = 0 or duration_s >= ?2 or end_seen is 0)"
 
 
 class Brushings(Tables):
@@ -29,17 +32,24 @@ class Brushings(Tables):
         query = f"select {BRUSHING} from brushings where window_id = ? order by start"
         return [brushing_from(*row) for row in self._run(query, [window])]
 
-    def any_in(self, window: int, zone: tzinfo) -> bool:
-        """By the window's name or by its span: the two differ after a change of zone."""
-        return self._value(
-            """select exists (select 1 from brushings where window_id = ?)
-            or exists (select 1 from brushings where start >= ? and start < ?)""",
-            [window, *span_of(window, zone)],
-        )
+    def any_between(self, start: float, stop: float, shortest_s: float) -> bool:
+        query = f"select 1 from brushings where start >= ?1 and {LONG_ENOUGH} and start < ?3"
+        return self._value(f"select exists ({query})", [start, shortest_s, stop])
 
-    def replace(self, first: float, last: float, new: Iterable[tuple[int, Brushing]]) -> int:
+    def relocate(self, calendar: Calendar) -> None:
+        query = "select rowid, start, utc_offset_s, window_id from brushings"
+        for rowid, start, offset_s, window in self._run(query).fetchall():
+            if (place := calendar.locate(_local(start, offset_s)))[0] != window:
+                statement = "update brushings set (window_id, hour) = (?, ?) where rowid = ?"
+                self._run(statement, [*place, rowid])
+
+    def replace(
+        self, first: float, last: float, new: Iterable[tuple[int, Brushing]], calendar: Calendar
+    ) -> int:
         """By their starts before any correction. Writes what differs, and returns the growth."""
-        wanted = Counter((start, *locate(it.start), *brushing_row(it)) for start, it in new)
+        wanted = Counter(
+            (start, *calendar.locate(it.start), *brushing_row(it)) for start, it in new
+        )
         query = f"select rowid, {_DERIVED} from brushings where found_at between ? and ?"
         old, count = self._run(query, [first, last]).fetchall(), wanted.total()
         for row in old:
@@ -64,7 +74,7 @@ def brushing_from(start: int, offset_s: int, duration_s: float, *rest: Any) -> B
     last_heard, brush, mode, raw_mode, high_pressure_s, observed_s, end_seen, score, *marks = rest
     stored, time_uncertain, corrected, fingerprint = marks
     return Brushing(
-        datetime.fromtimestamp(start, timezone(timedelta(seconds=offset_s))),
+        _local(start, offset_s),
         duration_s,
         brush or None,
         mode,
@@ -79,3 +89,7 @@ def brushing_from(start: int, offset_s: int, duration_s: float, *rest: Any) -> B
         bool(corrected),
         fingerprint,
     )
+
+
+def _local(start: int, offset_s: int) -> datetime:
+    return datetime.fromtimestamp(start, timezone(timedelta(seconds=offset_s)))

@@ -1,12 +1,12 @@
 """Decisions, and what came of them."""
 
 import json
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from edge_agent.decide.decision import Decision, Reason, Result, is_follow_up, window_of
 from edge_agent.decide.inputs import DecisionInputs
-from edge_agent.routine.windows import span_of
 from edge_agent.store.tables import FAR_FUTURE, Tables
 
 _WITH_RESULTS = "decisions.*, result, follow_up_result, results.probability, weighing"
@@ -47,16 +47,19 @@ class Decisions(Tables):
         query = f"update results set {column} = ? where window_id = ? and {column} = ?"
         self._run(query, [new, window_of(reminder), old])
 
-    def was_reminded(self, window: int, zone: tzinfo) -> bool:
-        """Whether a reminder went out during the window's span, under whatever name."""
+    def was_reminded(self, span: tuple[float, float]) -> bool:
+        """Whether a reminder went out during a window's span, under whatever name."""
         return self._value(
             """select exists (select 1 from results where at >= ?1 and at < ?2 and result = ?3)
             or exists (select 1 from set_aside where sent_at >= ?1 and sent_at < ?2)""",
-            [*span_of(window, zone), Result.SENT],
+            [*span, Result.SENT],
         )
 
     def assume_reminded(self, at: float) -> None:
         self._run("insert into set_aside values (?, null)", [at])
+
+    def result_at(self, window: int) -> float | None:
+        return self._value("select max(at) from results where window_id = ?", [window])
 
     def last_sent_at(self, until: float) -> float | None:
         query = "select max(at) from results where at <= ? and result = ?"
@@ -103,6 +106,7 @@ def decision_row(decision: Decision) -> list[Any]:
     ]
 
 
+@lru_cache(4)  # each tick reads the same one
 def decision_from(window: int, decided_at: float, *rest: Any) -> Decision:
     hour, probability, draw, reason, model_version, inputs, follow_up_hour, *later = rest
     *results, final_probability, weighing = later

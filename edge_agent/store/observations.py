@@ -48,6 +48,12 @@ class Observations(Tables):
             where brush != '' and latest >= ? and earliest <= ?"""
         return self._run(query, [first, last]).fetchone()
 
+    def prompt_between(self, first: float, last: float, within_s: float) -> list[float]:
+        """The times of those that we learned of as they happened, or within `within_s`."""
+        query = """select latest from reports where latest between ? and ?
+            and (not stored or -rank - latest < ?)"""
+        return self._column(query, [first, last, within_s])
+
     def holds(self, observation: Observation) -> bool:
         query = "select exists (select 1 from reports where brush = ? and key = ?)"
         return self._value(query, observation.key)

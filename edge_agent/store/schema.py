@@ -102,6 +102,16 @@ update results set result = 'failed' where result = 'sent' and (
 );
 update windows set revision = 0 where window_id in (select window_id from deliveries)"""
 
+# `calendar` starts as what the rows were worked out by. See `agent/windows.py`.
+_REAL_DAYS = """
+alter table windows add column last_hour real;
+alter table windows add column follow_up_hour real;
+alter table windows add column absence text;
+alter table device add column zone text;
+alter table device add column calendar text not null default '[[], [0], true]';
+create table absences (window_id integer primary key, absence text not null);
+insert into absences select window_id, 'paused' from results where result = 'paused'"""
+
 
 @migrations(name="add_offers")
 def create_log(db: Database) -> None:
@@ -111,6 +121,11 @@ def create_log(db: Database) -> None:
 @migrations()
 def key_deliveries_by_reminder(db: Database) -> None:
     _run(db, _BY_REMINDER)
+
+
+@migrations()
+def add_real_days(db: Database) -> None:
+    _run(db, _REAL_DAYS)
 
 
 def _run(db: Database, script: str) -> None:

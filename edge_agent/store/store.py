@@ -31,8 +31,21 @@ class Store(Tables):
         self.outbox = Outbox(db)
 
     def seed(self, fresh: str) -> str:
-        self._run("insert or ignore into device values (1, ?)", [fresh])
+        self._run("insert or ignore into device (id, seed) values (1, ?)", [fresh])
         return self._value("select seed from device")
+
+    def calendar(self) -> str:
+        return self._value("select calendar from device")
+
+    def save_calendar(self, calendar: str) -> None:
+        self._run("update device set calendar = ?", [calendar])
+
+    def change_zone(self, zone: str) -> str | None:
+        """Returns the one before, if it was another."""
+        if (before := self._value("select zone from device")) == zone:
+            return None
+        self._run("update device set zone = ?", [zone])
+        return before
 
     def epoch(self) -> ClockEpoch | None:
         row = self._run("select stretch from clock").fetchone()

@@ -7,38 +7,48 @@ from typing import Any, NamedTuple
 
 from sqlite_utils import Database
 
-from edge_agent.routine.windows import Outcome
+from edge_agent.routine.windows import Absence, Outcome
+from edge_agent.store.brushings import LONG_ENOUGH
 from edge_agent.store.spans import Spans
 from edge_agent.store.tables import FAR_FUTURE, Tables
 
-_SOURCES = ("brushings", "results", "deliveries", "app_opens")
-_SOURCE = """select
-    (select min(hour) from brushings where window_id = ?1 and not time_uncertain),
-    exists (select 1 from brushings where window_id = ?1),
+_SOURCES = ("brushings", "results", "deliveries", "app_opens", "absences")
+_OWN = f"from brushings where window_id = ?1 and {LONG_ENOUGH}"
+_SOURCE = f"""select
+    (select min(hour) {_OWN} and not time_uncertain),
+    (select max(hour) {_OWN} and not time_uncertain),
+    exists (select 1 {_OWN}),
     exists (select 1 from app_opens where window_id = ?1),
-    result, follow_up_result, hour, min(deliveries.at) - results.at, channel
+    (select absence from absences where window_id = ?1),
+    result, follow_up_result, hour, follow_up_at - results.at,
+    min(deliveries.at) - results.at, channel
     from results left join deliveries
     on deliveries.window_id = ?1 and status = 'delivered' and not follow_up
     where results.window_id = ?1"""
-_FIGURES = "outcome, first_hour, reminder_hour, withheld, app_opened, reminders, treated"
+_FIGURES = """outcome, first_hour, reminder_hour, withheld, app_opened, reminders, treated,
+    last_hour, follow_up_hour, absence"""
+_NEW = ", ".join(f"?{number}" for number in range(2, 13))
 # No empty row is made, but one that is emptied stays, for its revision.
 _UPSERT = f"""insert into windows (window_id, {_FIGURES}, empty, revision)
-    select ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, (select coalesce(max(revision), 0) + 1 from windows)
-    where not ?9 or exists (select 1 from windows where window_id = ?1)
+    select ?1, {_NEW}, (select coalesce(max(revision), 0) + 1 from windows)
+    where not ?12 or exists (select 1 from windows where window_id = ?1)
     on conflict (window_id) do update
-    set ({_FIGURES}, empty) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9), revision = excluded.revision
-    where ({_FIGURES}, empty) is not (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) or revision = 0"""
+    set ({_FIGURES}, empty) = ({_NEW}), revision = excluded.revision
+    where ({_FIGURES}, empty) is not ({_NEW}) or revision = 0"""
 
 
 class Source(NamedTuple):
     """What the other tables hold of one window."""
 
     first_hour: float | None
+    last_hour: float | None
     has_brushing: bool  # even one whose time is uncertain
     app_opened: bool
+    absence: str | None
     result: str | None
     follow_up_result: str | None
     result_hour: float | None
+    followed_after_s: float | None
     delivered_after_s: float | None  # from the result to the first reminder's first delivery
     delivered_by: str | None
 
@@ -52,6 +62,9 @@ class WindowRow(NamedTuple):
     app_opened: bool = False
     reminders: int | None = None  # against the budget; only a brushing makes the first one free
     treated: bool | None = None  # None unless a reminder could have gone, and all of it was watched
+    last_hour: float | None = None
+    follow_up_hour: float | None = None
+    absence: Absence | None = None
 
     @property
     def sent(self) -> int:
@@ -90,10 +103,15 @@ class Windows(Tables):
             [first, stop],
         )
         windows = []
-        for window, outcome, hour, reminded_at, withheld, opened, reminders, treated in rows:
+        for window, outcome, hour, reminded_at, withheld, opened, reminders, *rest in rows:
+            treated, *later_hours, absence = rest
             treated = None if treated is None else bool(treated)
             figures = hour, reminded_at, bool(withheld), bool(opened), reminders, treated
-            windows.append(WindowRow(window, Outcome(outcome), *figures))
+            windows.append(
+                WindowRow._make(
+                    [window, Outcome(outcome), *figures, *later_hours, absence and Absence(absence)]
+                )
+            )
         return windows
 
     def first(self) -> int:
@@ -116,8 +134,8 @@ class Windows(Tables):
     def save_checkpoint(self, checkpoint: Checkpoint) -> None:
         self._run("insert or replace into checkpoint values (1, ?, ?, ?, ?)", checkpoint)
 
-    def source(self, window: int) -> Source:
-        return Source(*self._run(_SOURCE, [window]).fetchone())
+    def source(self, window: int, shortest_s: float) -> Source:
+        return Source(*self._run(_SOURCE, [window, shortest_s]).fetchone())
 
     def put(self, row: WindowRow, *, empty: bool) -> None:
         self._run(_UPSERT, [*row, empty])
@@ -127,6 +145,16 @@ class Windows(Tables):
     def migrated(self) -> list[int]:
         """Those that a migration has left to be refreshed."""
         return self._column("select window_id from windows where revision = 0")
+
+    def add_absences(self, windows: range, absence: Absence) -> None:
+        for window in windows:
+            self._run("insert or ignore into absences values (?, ?)", [window, absence])
+
+    def absence(self, window: int) -> str | None:
+        return self._value("select max(absence) from absences where window_id = ?", [window])
+
+    def last_paused(self) -> int:
+        return self._value("select max(window_id) from absences where absence = 'paused'") or 0
 
     def add_app_open(self, window: int, at: float) -> None:
         self._run("insert or ignore into app_opens values (?, ?)", [window, at])

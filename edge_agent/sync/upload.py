@@ -13,7 +13,6 @@ from edge_agent.brush.paired import lowest_battery
 from edge_agent.clock.trust import ClockReading
 from edge_agent.config import Config
 from edge_agent.errors import ConfigError, SyncError
-from edge_agent.routine.windows import locate
 from edge_agent.store.outbox import SyncStatus
 
 BATCH = 100
@@ -39,8 +38,8 @@ class Uploader:
     def __init__(self, agent: Agent, reading: ClockReading, timeout_s: float = 30) -> None:
         self._agent, self._reading, self._timeout_s = agent, reading, timeout_s
         self._now, self._upstream = reading.now, _fingerprint(agent.config)
-        settled = (self._now - _SETTLING).astimezone(agent.config.zone)
-        agent.fill_outbox(locate(settled)[0], self._now)
+        settled = (self._now - _SETTLING).timestamp()
+        agent.fill_outbox(agent.config.calendar.window_at(settled), self._now)
 
     def sync_status(self) -> SyncStatus:
         with self._agent.outbox() as outbox:

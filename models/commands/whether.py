@@ -59,12 +59,12 @@ def receptivity(figures: Path | None, as_json: bool, **options: Any) -> None:
 @json_option
 def backoff(people: int, days: int, seed: int, as_json: bool) -> None:
     """The learned policy on simulated brushers who respond, ignore or habituate."""
-    from edge_agent.forecast.bundle import default_bundle
+    from edge_agent.decide.whether.receptivity import shipped_prior
     from models.common.tables import table
     from models.whether.brushers import Brushers, comparison
 
     brushers = Brushers.drawn(people, 6, seed)
-    rows = list(comparison(brushers, default_bundle().receptivity, days, seed + 1))
+    rows = list(comparison(brushers, shipped_prior(), days, seed + 1))
     if as_json:
         return echo_json(rows)
     always = {row["people"]: row for row in rows if row["policy"] == "always"}

@@ -9,7 +9,7 @@ import numpy as np
 from edge_agent.arrays import Array
 from edge_agent.config import Config
 from edge_agent.decide.backtest import Reminders, backtest
-from edge_agent.decide.when.planner import Planner
+from edge_agent.decide.when.base import Planner
 from edge_agent.errors import InputError
 from edge_agent.routine.by_window import ByWindow
 from edge_agent.routine.features import RecentWeeks, Slot
@@ -83,7 +83,7 @@ class Cohort(NamedTuple):
         return Slot(self.windows[:, step], self.usual[:, step], np.array(step // 2))
 
     def backtest(self, planner: Planner) -> Reminders:
-        return backtest(planner, map(self.slot, range(self.windows.shape[1])), self.first)
+        return backtest(planner, map(self.slot, range(self.windows.shape[1])), self.brushings)
 
     def features(self) -> Array:
         """People by windows by features. With no brushing, one not known as a gap is missed."""

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_agent.arrays import Array, Batch
-from edge_agent.decide.when.planner import Planner
+from edge_agent.decide.when.base import Planner
+from edge_agent.decide.when.trial_planner import TrialPlanner
 from edge_agent.routine.features import FEATURES, RecentWeeks, Slot
 from edge_agent.routine.windows import WINDOW_H
 from models.common.cohort import Cohort
@@ -148,11 +149,12 @@ class SimulatedPeople:
         self, number: int, features: Array, reminders: Array, target: Array | float
     ) -> tuple[Array, Array]:
         # The agent's own features leave out answers to reminders; the person's history does not.
-        timing, rng, differs = self._planner.timing, self._rng, not self._planner.as_published
+        timing, rng = self._planner.timing, self._rng
+        differs = not (isinstance(self._planner, TrialPlanner) and self._planner.as_published)
         features = self._weeks.features(self._slot(number)) if differs else features
-        hours = [reminders[..., n] for n in range(1 + bool(timing.budget))]
+        hours = [reminders[..., n] for n in range(1 + (timing.follows_up or bool(timing.budget)))]
         hour = self._survival.sample(number % 2, features, hours, timing.tolerance_h, target, rng)
         opened = rng.random(hour.shape) < self._survival.app_share
         if differs:
             self._weeks = self._weeks.after(hour, np.isnan(hour), opened)
-        return hour, opened
+        return hour[..., None], opened

@@ -39,6 +39,12 @@ def evaluation_tables(rows: list[Row]) -> str:
             _by_tolerance(rows, _coverage),
             "Its 95% bootstrap interval over people",
             _by_tolerance(rows, lambda row: "{:.1f} to {:.1f}".format(*row["interval"])),
+            "Closeness: the same reminders' coverage within 30 minutes, %",
+            _by_tolerance(rows, lambda row: f"{row['within_30_min']:.1f}"),
+            "Lapses caught: empty windows with a reminder in the hour after the normal time, %",
+            _by_tolerance(
+                rows, lambda row: "" if (it := row["lapses_caught"]) is None else f"{it:.1f}"
+            ),
             "Reminders sent in each window",
             _by_tolerance(rows, lambda row: f"{row['sent']:.2f}"),
             "Mean lead in hours that it takes for this share of reminders to precede the brushing",

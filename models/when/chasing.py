@@ -12,8 +12,10 @@ from edge_agent.arrays import Array
 from edge_agent.config import Config
 from edge_agent.config.checks import FORECASTERS
 from edge_agent.decide.backtest import run
-from edge_agent.decide.when.planner import Planner
+from edge_agent.decide.when.base import Planner
+from edge_agent.decide.when.planner import PersonalPlanner
 from edge_agent.decide.when.timing import Timing
+from edge_agent.decide.when.trial_planner import TrialPlanner
 from edge_agent.forecast.bundle import default_bundle
 from edge_agent.forecast.density import shipped_density
 from edge_agent.forecast.fallback import assemble
@@ -32,7 +34,7 @@ class Evenings(NamedTuple):
     """People by days."""
 
     reminder: Array  # hours after the person's own usual time on that day
-    withheld: Array
+    sent: Array
 
 
 def simulate_evenings(
@@ -59,26 +61,30 @@ def simulate_evenings(
             obeys = (rng.random(people) < answers) & is_evening(number)
             answer = np.fmin(brushed, reminder + rng.uniform(*delay_min, people) / 60)
             brushed = np.where(obeys, answer, brushed)
-        return brushed, False
+        return brushed[:, None], False
 
     slots = (Slot(_FIRST + n, usual[n], n // 2) for n in map(np.array, numbers))
     steps = islice(run(planner, slots, (people,), respond), 1, None, 2)
-    evenings = [(step.planned[:, 0], step.facts.withheld) for step in steps]
-    planned, withheld = (np.stack(column, axis=1) for column in zip(*evenings, strict=True))
-    return Evenings(planned - routine[1::2], withheld)
+    evenings = [(step.planned[:, 0], ~np.isnan(step.sent[:, 0])) for step in steps]
+    planned, sent = (np.stack(column, axis=1) for column in zip(*evenings, strict=True))
+    return Evenings(planned - routine[1::2], sent)
 
 
 def obedience_table(people: int) -> str:
     bundle = default_bundle()
     timing = Timing.configured(Config("UTC", "07:30", "22:00"), bundle.offsets)
-    planners = {
-        name: Planner(assemble(bundle, name, onnx_runtime)[0].forecasters[name], timing)
+    planners: dict[str, Planner] = {
+        name: PersonalPlanner(assemble(bundle, name, onnx_runtime)[0].forecasters[name], timing)
         for name in FORECASTERS
     }
     best = replace(timing, strategy="best-window")
-    planners["density, best-window"] = Planner(planners.pop("density").forecaster, best)
-    planners["The same, with follow-ups"] = Planner(shipped_density(), replace(best, budget=1))
-    paper = Planner(bundle.regression, replace(timing, alpha=0.8), as_published=True)
+    planners["density, best-window"] = PersonalPlanner(planners.pop("density").forecaster, best)
+    planners["The same, with a budget of 1"] = PersonalPlanner(
+        shipped_density(), replace(best, budget=1)
+    )
+    paper = TrialPlanner(
+        bundle.regression, Timing("mean-sigma", 2, 0, alpha=0.8), as_published=True
+    )
     quick, slow = (2, 15), (25, 45)
     cases = [
         ("The paper's rule, alpha 0.8", paper, 1.0, quick),
@@ -100,9 +106,9 @@ def obedience_table(people: int) -> str:
                 f"{answers:.0%}, in {delay[0]}-{delay[1]} min",
                 f"{wall_time(1, _USUAL_H[1] + np.median(year.reminder[:, -28:])):%H:%M}",
                 f"{(abs(year.reminder) <= within).mean():.2%}",
-                f"{year.withheld.mean():.0%}",
+                f"{year.sent.mean():.0%}",
                 *(f"{((-within <= week) & (week <= 0)).mean():.0%}" for week in shifted),
             ]
         )
-    headers = ["Planner", "Answers", "Reminder after a year", "Within 2 h of 22:00", "Withheld"]
+    headers = ["Planner", "Answers", "Reminder after a year", "Within 2 h of 22:00", "Sent"]
     return table(rows, [*headers, "Followed to 20:00", "Followed to 00:00"])

@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from edge_agent.decide.when.planner import Planner
+from edge_agent.config import Config
+from edge_agent.config.checks import BEST
+from edge_agent.decide.when.choose import planner_for
 from edge_agent.decide.when.timing import Timing
+from edge_agent.decide.when.trial_planner import TrialPlanner
+from edge_agent.forecast.bundle import default_bundle
 from edge_agent.forecast.density import Density
-from edge_agent.routine.coverage import percent_of, scored_windows
+from edge_agent.routine.coverage import CLOSE_H, percent_of, scored_windows
 from models.common.cohort import Cohort
 from models.common.progress import progress
 from models.common.tables import table
@@ -23,6 +27,10 @@ ABLATIONS = {
     "the short memory": ["lately_wide", "lately"],
     "the window before": ["alike", "none_before"],
     "the hidden layer": ["hidden"],
+}
+_SET_UPS: dict[str, dict[str, Any]] = {
+    "--best, by its first reminder": {},
+    "A budget of 1 and closeness 1": {"reminder_budget": 1, "closeness": 1},
 }
 
 
@@ -44,6 +52,7 @@ def report(
         rows.append(["95% interval", *("{:.1f} to {:.1f}".format(*each) for each in intervals)])
         rows.append(["Sent a window, at most", *(f"{most:.3f}" for most in sent.max(0))])
         yield f"Coverage, %: {title}\n\n{table(rows, ['', *header])}"
+    yield _closeness(cohorts, nets)
     yield _calibration(cohorts, nets)
     if ablate:
         rows = [["Nothing", *_cells(_mean(_scores(cohorts, nets, None)[0]))]]
@@ -77,7 +86,7 @@ def _scores(
     people, sent = {}, []
     for name, cohort in cohorts.items():
         planner, scored = (
-            Planner(nets[name], Timing("best-window", 0, 0), bare),
+            TrialPlanner(nets[name], Timing("best-window", 0, 0), bare),
             scored_windows(cohort.brushings),
         )
         if bell:
@@ -94,6 +103,24 @@ def _scores(
         people[name] = np.array(coverage)
         sent.append(counts)
     return people, np.array(sent)
+
+
+def _closeness(cohorts: Mapping[str, Cohort], nets: Mapping[str, Density]) -> str:
+    """The default planner, which households run, at a tolerance of 2 hours."""
+    rows = []
+    for title, settings in _SET_UPS.items():
+        config, scores, sent = Config("UTC", "07:30", "22:00", **BEST | settings), [], []
+        for name, cohort in cohorts.items():
+            reminders = cohort.backtest(planner_for(config, nets[name], default_bundle().offsets))
+            hits = (
+                reminders.cover(cohort.brushings, hours, sent_only="reminder_budget" in settings)
+                for hours in (CLOSE_H, 1, 2)
+            )
+            scores.append([percent_of(it, scored_windows(cohort.brushings)).mean() for it in hits])
+            sent.append(reminders.sent_count[cohort.enrolled].mean())
+        rows.append([title, *_cells(np.mean(scores, 0)), f"{max(sent):.3f}"])
+    header = ["", "30 min", "1 h", "2 h", "Sent a window, at most"]
+    return f"Closeness, %: brushings that follow a reminder within\n\n{table(rows, header)}"
 
 
 def _calibration(cohorts: Mapping[str, Cohort], nets: Mapping[str, Density]) -> str:

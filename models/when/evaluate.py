@@ -12,8 +12,9 @@ import numpy as np
 
 from edge_agent.arrays import Array
 from edge_agent.decide.backtest import Reminders
-from edge_agent.decide.when.planner import Planner, inside_window
+from edge_agent.decide.when.base import inside_window
 from edge_agent.decide.when.timing import Timing
+from edge_agent.decide.when.trial_planner import TrialPlanner
 from edge_agent.errors import InputError
 from edge_agent.forecast.base import Forecast, Forecaster
 from edge_agent.forecast.density import shipped_density
@@ -84,7 +85,9 @@ class Evaluation(NamedTuple):
         fixed = Forecast(cohort.usual, np.ones_like(cohort.usual))
         made = self.forecasts[method.forecaster] if method.forecaster else fixed
         if method.timing == "best-window":
-            return cohort.backtest(Planner(Recorded(made), self.timing(method), as_published=True))
+            return cohort.backtest(
+                TrialPlanner(Recorded(made), self.timing(method), as_published=True)
+            )
         lead = self.timing(method, np.s_[:, None]).lead(np.empty(0), made.sd)
         planned = inside_window(made.mean - lead)[..., None]
         return Reminders(planned, np.where(cohort.first[..., None] <= planned, np.nan, planned))

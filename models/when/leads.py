@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from edge_agent.arrays import Array
+from edge_agent.decide.when.base import inside_window
 from edge_agent.decide.when.best_window import TIMES_H
-from edge_agent.decide.when.planner import inside_window
 from edge_agent.forecast.base import Forecast, share_before
 from edge_agent.routine.coverage import percent_of, scored_windows
 from models.common.cohort import Cohort

@@ -8,8 +8,8 @@ from scipy.stats import norm, wilcoxon
 
 from edge_agent.arrays import Array
 from edge_agent.forecast.base import BINS, Forecast
-from edge_agent.routine.coverage import is_covered, percent_of, scored_windows
-from edge_agent.routine.windows import WINDOW_H
+from edge_agent.routine.coverage import CLOSE_H, is_caught, is_covered, percent_of, scored_windows
+from edge_agent.routine.windows import WEEK, WINDOW_H
 from models.common.cohort import Cohort
 from models.when.evaluate import Evaluation
 from models.when.leads import leads_needed
@@ -41,6 +41,8 @@ def bootstrap_interval(cohorts: Sequence[Array]) -> list[float]:
 
 def evaluation_rows(cohort: Cohort, evaluation: Evaluation) -> Iterator[dict[str, Any]]:
     scored = scored_windows(cohort.brushings)
+    lapses = np.isnan(cohort.first) & cohort.enrolled & ~cohort.unobserved
+    lapses[:, :WEEK] = False
     held = {name: intervals_held(cohort, made) for name, made in evaluation.forecasts.items()}
     leads = leads_needed(cohort, evaluation.forecasts)
     for method, parameters in evaluation.parameters.items():
@@ -50,12 +52,16 @@ def evaluation_rows(cohort: Cohort, evaluation: Evaluation) -> Iterator[dict[str
         baseline = percent_of(
             is_covered(cohort.brushings, cohort.usual, method.tolerance_h), scored
         )
+        close = reminders.cover(cohort.brushings, CLOSE_H, sent_only=method.follow_up)
+        caught = is_caught(cohort.first, cohort.usual, reminders.sent)[lapses]
         wait = cohort.first - planned
         in_time = is_covered(cohort.first[..., None], planned, tolerance_h=np.inf)
         late = percent_of(~in_time, scored)
         yield {
             **method._asdict(),
             **compare(coverage, baseline),
+            "within_30_min": float(percent_of(close, scored).mean()),
+            "lapses_caught": float(100 * caught.mean()) if caught.size else None,
             "late": float(late.mean()),
             "late_sd": float(late.std(ddof=1)),
             "wait_h": float(wait[scored & in_time].mean()) if (scored & in_time).any() else None,

@@ -10,7 +10,7 @@ import numpy as np
 
 from edge_agent.arrays import Array
 from edge_agent.decide.backtest import Reminders, run
-from edge_agent.decide.when.planner import Planner
+from edge_agent.decide.when.trial_planner import TrialPlanner
 from edge_agent.decide.whether.policy import Randomised
 from edge_agent.forecast.density import shipped_density
 from edge_agent.forecast.regression import Belief, Regression
@@ -26,7 +26,7 @@ from models.when.scores import compare
 # The chance of brushing within the tolerance of a reminder, for someone who has not yet brushed.
 VARIANTS = {"data-driven": 0.0, "moderate": 0.5, "strong": 1.0}
 DELIVERY = 0.5
-AGENT = "agent"  # mean-sigma as the device runs it: a personal alpha, and no chasing
+AGENT = "agent"  # mean-sigma as a trial's device runs it: a personal alpha, and no chasing
 _DENSITY_COSTS = 4  # so it gets this many times fewer runs
 _PEOPLE_AT_ONCE = 2000  # few enough to stay in the processor's cache
 
@@ -41,7 +41,7 @@ class World(NamedTuple):
 class Scenario(NamedTuple):
     variant: str
     method: Method
-    planner: Planner
+    planner: TrialPlanner
 
 
 class ScenarioResult(NamedTuple):
@@ -127,7 +127,7 @@ def _live(
     return np.where(cohort.enrolled, brushed, np.nan), Reminders(planned, sent)
 
 
-def _planners(evaluation: Evaluation) -> Iterator[tuple[Method, Planner]]:
+def _planners(evaluation: Evaluation) -> Iterator[tuple[Method, TrialPlanner]]:
     """Each person gets the prior, offset and alpha that were fitted without them."""
     own: list[Any] = [models["blr"] for models in evaluation.models]
     regression = Regression(
@@ -137,11 +137,11 @@ def _planners(evaluation: Evaluation) -> Iterator[tuple[Method, Planner]]:
     )
     for method in evaluation.parameters:
         if method.timing == "best-window":  # as the device runs it
-            planner = Planner(shipped_density(), evaluation.timing(method))
+            planner = TrialPlanner(shipped_density(), evaluation.timing(method))
             yield method._replace(forecaster="density"), planner
         else:
-            yield method, Planner(regression, evaluation.timing(method), as_published=True)
+            yield method, TrialPlanner(regression, evaluation.timing(method), as_published=True)
         if method.timing == "mean-sigma":
             offsets = evaluation.timing(method._replace(timing="mean-offset"))
             personal = replace(offsets, strategy="mean-sigma", alpha=None)
-            yield method._replace(timing=AGENT), Planner(regression, personal)
+            yield method._replace(timing=AGENT), TrialPlanner(regression, personal)

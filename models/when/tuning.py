@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge_agent.arrays import Array
-from edge_agent.decide.when.planner import inside_window
+from edge_agent.decide.when.base import inside_window
 from edge_agent.routine.coverage import is_covered, scored_windows
 
 _ALPHAS = np.arange(-10, 61) / 20

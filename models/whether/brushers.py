@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edge_agent.arrays import Array
+from edge_agent.arrays import Array, Batch
 from edge_agent.config import Config
 from edge_agent.decide.backtest import run
-from edge_agent.decide.when.planner import Planner
 from edge_agent.decide.when.timing import Timing
+from edge_agent.decide.when.trial_planner import TrialPlanner
 from edge_agent.decide.whether.policy import ALWAYS, Policy, Randomised
 from edge_agent.decide.whether.receptivity import brushing_policy
 from edge_agent.forecast.bundle import default_bundle
@@ -27,24 +27,41 @@ _RECOVERY_HALF_LIFE = 56  # windows
 _PRIOR_PEOPLE, _PRIOR_RUNS = 150, 4
 
 
+class Responders(NamedTuple):
+    """How people take to reminders."""
+
+    kinds: Array
+    response: Array  # the chance of brushing soon after one, before they tire of it
+    worn: Array
+
+    @classmethod
+    def drawn(cls, batch: Batch, rng: np.random.Generator) -> "Responders":
+        """A third of each kind. Responses lie between the timing paper's moderate and strong."""
+        kinds = np.array(KINDS)[np.indices(batch).sum(0) % len(KINDS)]
+        return cls(kinds, rng.uniform(0.5, 1, batch) * (kinds != "ignore"), np.zeros(batch))
+
+    @property
+    def chance(self) -> Array:
+        return self.response * (1 - self.worn)
+
+    def after(self, sent: Array) -> "Responders":
+        worn = self.worn + (1 - self.worn) * _WORN_PER_REMINDER * sent * (self.kinds == "habituate")
+        return self._replace(worn=worn * 0.5 ** (1 / _RECOVERY_HALF_LIFE))
+
+
 class Brushers(NamedTuple):
     cohort: Cohort
     survival: Survival
-    planner: Planner
-    kinds: Array  # runs by people
-    response: Array  # the chance of brushing soon after a reminder, before they tire of it
+    planner: TrialPlanner
+    responders: Responders  # runs by people
 
     @classmethod
     def drawn(cls, people: int, runs: int, seed: int) -> "Brushers":
-        """A third of each kind. Responses lie between the timing paper's moderate and strong."""
-        rng = np.random.default_rng(seed)
+        rng, bundle = np.random.default_rng(seed), default_bundle()
         cohort = synthetic_cohort(TRIAL_LIKE, people, _FITTED_DAYS, rng)
-        kinds = np.array(KINDS)[np.add.outer(np.arange(runs), np.arange(people)) % len(KINDS)]
-        response = rng.uniform(0.5, 1, kinds.shape) * (kinds != "ignore")
-        bundle = default_bundle()
-        timing = Timing.configured(Config("UTC", "07:30", "22:00"), bundle.offsets)
-        planner = Planner(bundle.regression, timing)
-        return cls(cohort, fit_survival(cohort), planner, kinds, response)
+        timing = Timing.configured(Config("UTC", "07:30", "22:00", probability=0.5), bundle.offsets)
+        planner = TrialPlanner(bundle.regression, timing)
+        return cls(cohort, fit_survival(cohort), planner, Responders.drawn((runs, people), rng))
 
 
 class Lives(NamedTuple):
@@ -56,21 +73,20 @@ class Lives(NamedTuple):
 
 def live(brushers: Brushers, policy: Policy, days: int, seed: int) -> Lives:
     """One seed gives every policy the same random numbers."""
-    cohort, survival, planner, kinds, response = brushers
-    rng, worn, steps = np.random.default_rng(seed), np.zeros(kinds.shape), []
+    cohort, survival, planner, responders = brushers
+    rng, batch, steps = np.random.default_rng(seed), responders.kinds.shape, []
 
     def slot(number: int) -> Slot:
         usual = cohort.usual[:, number % (2 * _FITTED_DAYS)]
         return Slot(cohort.windows[:, 0] + number, usual, np.array(number // 2))
 
     def respond(number: int, features: Array, reminders: Array) -> tuple[Array, Array]:
-        return people.respond(number, features, reminders, response * (1 - worn))
+        return people.respond(number, features, reminders, responders.chance)
 
-    people = SimulatedPeople(survival, slot, planner, kinds.shape, rng)
-    for step in run(planner, map(slot, range(2 * days)), kinds.shape, respond, policy, rng.random):
+    people = SimulatedPeople(survival, slot, planner, batch, rng)
+    for step in run(planner, map(slot, range(2 * days)), batch, respond, policy, rng.random):
         sent = ~np.isnan(step.sent[..., 0])
-        worn += (1 - worn) * _WORN_PER_REMINDER * sent * (kinds == "habituate")
-        worn *= 0.5 ** (1 / _RECOVERY_HALF_LIFE)
+        responders = responders.after(sent)
         steps.append((~step.facts.missed, step.situation, sent, step.lesson))
     outcomes, *lessons = (np.stack(part, 2) for part in zip(*steps, strict=True))
     return Lives(outcomes, Lessons(*lessons))
@@ -95,7 +111,7 @@ def comparison(
     randomised = live(brushers, as_few, days, seed)
     for name, lives in {"always": always, "learned": learned, "randomised": randomised}.items():
         for kind in ("all", *KINDS):
-            who = (brushers.kinds == kind) | (kind == "all")
+            who = (brushers.responders.kinds == kind) | (kind == "all")
             sent, brushed = lives.lessons.sent[who], lives.brushed[who]
             yield {
                 "policy": name,

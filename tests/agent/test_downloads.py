@@ -57,7 +57,7 @@ async def test_windows_that_the_brush_has_overwritten_are_unobserved_not_missed(
     await brush_unheard(handle, 1)
     await kit.show(handle)
     await brush_unheard(handle, 13)
-    assert "m" * 24 in outcomes(kit)  # a scanner cannot tell a trip from a lapse
+    assert outcomes(kit).endswith("bb" + "u" * 26)  # days of silence may be a trip
     await kit.show(handle)
     assert outcomes(kit).endswith("bb" + "u" * 6 + "b" * 20)
 

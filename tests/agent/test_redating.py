@@ -36,7 +36,7 @@ def sent(kit):
 
 def begin(kit, *, network=True):
     kit.clock.synchronised = network
-    handle = kit.add_person("Al", OralB(true_time), timing="usual")
+    handle = kit.add_person("Al", OralB(true_time), timing="usual", follow_up=False)
     kit.start()
     return handle
 

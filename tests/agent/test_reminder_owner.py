@@ -58,6 +58,7 @@ def exported(agent, now):
 @pytest.mark.parametrize("webhook", [False, True])
 def test_one_that_waited_and_was_dropped_has_failed_though_a_follow_up_came_due(webhook, stand_in):
     settings = {"follow_up": True, "reminder_budget": 2, "tolerance_h": 1, "evening": "00:30"}
+    settings["quiet_hours"] = "usual"
     day = Day(notify_command=["true"], webhook_url=stand_in.url if webhook else None, **settings)
     for date in ("01", "02"):  # brushings that save up for a follow-up
         for clock in ("05:00", "17:00"):

@@ -140,8 +140,19 @@ def test_flying_east_does_not_repeat_it_under_the_mornings_name(reopen, brushed)
     ("changes", "now", "silent"),
     [
         ({"evening": "22:59"}, "2025-03-04 22:59", False),
-        ({"evening": "22:59"}, "2025-03-04 23:05", True),
-        ({"evening": "01:00"}, "2025-03-05 01:00", True),
+        ({"evening": "22:59", "quiet_hours": "usual"}, "2025-03-04 23:05", True),
+        ({"evening": "01:00", "participant": "P1"}, "2025-03-05 01:00", True),
+        ({"evening": "01:00"}, "2025-03-05 01:00", False),
+        ({"quiet_hours": "9:30pm to 7:45"}, "2025-03-04 22:00", True),
+        ({"quiet_hours": "21:30-07:45"}, "2025-03-04 07:30", True),
+        ({"quiet_hours": "21:30-07:15"}, "2025-03-04 07:30", False),
+        ({"quiet_hours": "08:00-22:00"}, "2025-03-04 22:00", False),
+        (
+            {"quiet_hours": "off", "timing": "usual-offset", "offset_h": 1},
+            "2025-03-04 06:30",
+            False,
+        ),
+        ({}, "2025-03-08 07:30", True),  # a new person may lie in
         ({}, "2025-03-04 07:30", False),
         ({"timing": "usual-offset", "offset_h": 1}, "2025-03-04 06:30", True),
         (
@@ -181,24 +192,30 @@ def test_agents_racing_on_one_database_send_each_reminder_once(tmp_path):
 
 @settings(max_examples=25)
 @given(st.integers(0, 10**6))
-def test_no_mix_of_restarts_and_flights_sends_a_wrong_reminder(tmp_path_factory, seed):
+@pytest.mark.parametrize("participant", [None, "P1"])
+def test_no_mix_of_restarts_and_flights_sends_a_wrong_reminder(tmp_path_factory, participant, seed):
     rng, path = random.Random(seed), tmp_path_factory.mktemp("trip") / "agent.db"
     zones = ["Europe/London", "America/Los_Angeles", "Asia/Kolkata", "Pacific/Kiritimati"]
-    agent, now = Agent(config(), path), local("2025-03-27 12:00", "UTC")
-    closed, sent = set(), 0
+    agent, now = Agent(config(participant=participant), path), local("2025-03-27 12:00", "UTC")
+    closed, sent = {}, 0
     for _ in range(400):
         now += timedelta(minutes=rng.choice([1, 10, 25, 25, 90]))
         if rng.random() < 0.02:
             agent.close()
-            agent = Agent(config(timezone=rng.choice(zones)), path)
+            agent = Agent(config(timezone=rng.choice(zones), participant=participant), path)
         window = locate(now.astimezone(agent.config.zone))[0]
         if rng.random() < 0.02:
             agent.add_brushing(now)
-            closed.add(window)
+            closed[window] = now
         for reminder in agent.tick(now):
-            assert reminder.window == window not in closed
+            # Outside a trial, a window that a flight brings round again starts afresh.
+            began = agent.config.calendar.start(window)
+            assert window not in closed or (
+                closed[window] < max(began, now - timedelta(hours=2)) and not participant
+            )
+            assert reminder.window == window
             assert timedelta() <= now - reminder.at <= timedelta(minutes=30)
-            closed.add(window)
+            closed[window] = now
             sent += 1
     agent.close()
     assert sent

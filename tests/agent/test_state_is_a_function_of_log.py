@@ -140,7 +140,7 @@ def test_another_processs_late_brushing_reaches_the_model(agent, path):
     now = local("2025-03-04 16:00")
     before = agent.upcoming(now)
     with Agent(config(), path) as other:
-        other.add_brushing(local("2025-01-05 17:00"))
+        other.add_brushing(other.brushings()[4].start - timedelta(minutes=30))
         assert agent.upcoming(now) == other.upcoming(now) != before
 
 

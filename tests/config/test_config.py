@@ -68,14 +68,15 @@ def test_a_refused_init_leaves_nothing_behind(cli, home):
     assert not home.exists()
 
 
-def test_on_a_terminal_init_asks_until_it_has_an_answer(home):
+@pytest.mark.parametrize(("kind", "only_if_late"), [(b"", False), (b"3\n2", True)])
+def test_on_a_terminal_init_asks_until_it_has_an_answer(home, kind, only_if_late):
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"Narnia\nEurope/London\n10 pm\n")
+    os.write(keyboard, b"Narnia\nEurope/London\n10 pm\n" + kind + b"\n")
     command = [sys.executable, "-m", "edge_agent", "init", "--morning", "07:30"]
     subprocess.run(command, stdin=terminal, check=True, timeout=60)
     os.close(keyboard)
     os.close(terminal)
-    assert Home(home).config() == config()
+    assert Home(home).config() == config(only_if_late=only_if_late)
 
 
 @pytest.mark.parametrize(

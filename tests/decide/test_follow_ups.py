@@ -8,19 +8,16 @@ import pytest
 from edge_agent import Agent
 from edge_agent.config.checks import BEST, FORECASTERS, TIMINGS
 from edge_agent.decide.decision import Result
-from edge_agent.decide.when.planner import Planner
-from edge_agent.decide.when.timing import Timing
-from edge_agent.forecast.density import shipped_density
 from edge_agent.forecast.runtime import no_runtime
 from models.common.synthetic import STEADY, synthetic_cohort
-from tests.helpers import config, local, routine, run_until, write_events
+from tests.helpers import config, local, planner_with, routine, run_until, write_events
 from tests.rig.study import Day, live
 
 
 def plans_for_someone_who_skips(share, budget):
     cohort = synthetic_cohort(STEADY, 20, 60, rng := np.random.default_rng(3))
     cohort.brushings[rng.random(cohort.windows.shape) < share] = np.nan
-    return cohort.backtest(Planner(shipped_density(), Timing("best-window", 1, 0, budget=budget)))
+    return cohort.backtest(planner_with(**BEST, tolerance_h=1, reminder_budget=budget))
 
 
 @pytest.mark.parametrize("skips", [0, 0.3, 0.7, 1])
@@ -94,7 +91,7 @@ def test_a_failed_follow_up_leaves_the_first_as_delivered(stand_in):
 def test_replay_lists_each_planned_reminder_and_scores_those_sent(cli, tmp_path):
     events = write_events(tmp_path / "events.csv", {"a": (times := routine(5, days=50))})
     best = "--forecaster", "density", "--timing", "best-window", "--tolerance", 1
-    single = cli.json("replay", events, *best)
+    single = cli.json("replay", events, *best, "--no-follow-up")
     double = cli.json("replay", events, *best, "--follow-up", "--out", tmp_path / "plan.csv")
     rows = list(csv.DictReader((tmp_path / "plan.csv").read_text().splitlines()))
     sent = [

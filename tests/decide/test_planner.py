@@ -2,50 +2,68 @@ import numpy as np
 import pytest
 
 from edge_agent import Agent
-from edge_agent.config.checks import TIMINGS
-from edge_agent.decide.when.no_chasing import WindowFacts
-from edge_agent.decide.when.planner import Planner
+from edge_agent.config.checks import BEST, TIMINGS
+from edge_agent.decide.backtest import backtest
 from edge_agent.decide.when.timing import Timing
+from edge_agent.decide.when.trial_planner import TrialPlanner
 from edge_agent.forecast.bundle import default_bundle
 from edge_agent.routine.features import Slot
-from tests.helpers import config, local
+from tests.helpers import config, local, planner_with
 
 
-def plans(timing, windows, hours):
-    """People are reminded of nothing. The last axis is time."""
-    planner = Planner(default_bundle().regression, timing)
-    memory, made = planner.start(hours.shape[:-1]), []
-    for window, hour in zip(np.moveaxis(windows, -1, 0), np.moveaxis(hours, -1, 0), strict=True):
-        expectation = planner.expect(memory, Slot(window, np.array(5.0), np.array(0)))
-        made.append(plan := planner.plan(memory, expectation))
-        reminder = np.where(plan.hour < hour, plan.hour, np.nan)
-        never = np.zeros(hour.shape, bool)
-        memory = planner.learn(
-            memory, expectation, WindowFacts(hour, np.isnan(hour), reminder, never, never)
-        )
-    return made
+def plans(planner, windows, hours):
+    """The first reminders' hours. The last axis is time."""
+    slots = (Slot(window, np.array(5.0), np.array(0)) for window in np.moveaxis(windows, -1, 0))
+    return backtest(planner, slots, hours[..., None]).planned[..., 0]
 
 
+@pytest.mark.parametrize("probability", [1, 0.5])
 @pytest.mark.parametrize("strategy", TIMINGS)
-def test_a_batch_plans_as_its_people_would_alone(strategy):
+def test_a_batch_plans_as_its_people_would_alone(strategy, probability):
     rng = np.random.default_rng(0)
     hours = np.where(rng.random((2, 3, 60)) < 0.3, np.nan, rng.normal(5, 1, (2, 3, 60)))
     windows = rng.integers(40000, 41000, (2, 3, 1)) + np.arange(60)
-    timing = Timing(strategy, 2, offset_h=1)
-    together = np.stack([plan.hour for plan in plans(timing, windows, hours)], -1)
+    planner = planner_with(timing=strategy, probability=probability)
+    together = plans(planner, windows, hours)
     for person in np.ndindex(2, 3):
-        alone = [plan.hour for plan in plans(timing, windows[person], hours[person])]
-        np.testing.assert_allclose(together[person], alone)
+        np.testing.assert_allclose(together[person], plans(planner, windows[person], hours[person]))
 
 
-def test_alpha_starts_at_the_populations_lead_and_learns_the_persons():
+def test_in_a_trial_alpha_learns_where_to_aim():
     rng = np.random.default_rng(0)
     # Mostly at five, now and then very late: the mean is later than the best place to aim.
     hours = np.where(rng.random(200) < 0.25, 10, 5) + rng.normal(0, 0.1, 200)
-    made = plans(Timing("mean-sigma", 1, offset_h=0.5), 40000 + np.arange(200), hours)
-    assert made[0].lead == pytest.approx(0.5)
-    assert np.median([plan.lead for plan in made[100:]]) > 0.7
-    assert 4 < np.median([plan.hour for plan in made[100:]]) < 5
+    planner = TrialPlanner(default_bundle().regression, Timing("mean-sigma", 1, offset_h=0.5))
+    assert 4 < np.median(plans(planner, 40000 + np.arange(200), hours)[100:]) < 5
+
+
+def median_lead_min(sd_min, **settings):
+    hours = np.random.default_rng(0).normal(5, sd_min / 60, (20, 84))
+    windows = np.broadcast_to(40000 + np.arange(84), hours.shape)
+    return 60 * np.median(5 - plans(planner_with(**settings), windows, hours)[:, 28:])
+
+
+@pytest.mark.parametrize("settings", [{}, BEST])
+def test_the_surer_the_forecast_the_closer_the_reminder(settings):
+    leads = [median_lead_min(sd_min, **settings) for sd_min in (5, 15, 30, 60)]
+    assert leads == sorted(set(leads))
+    assert 8 < leads[0] < leads[1] < 20 < 30 < leads[3]
+
+
+def test_more_closeness_brings_it_closer():
+    flat, half, whole = (median_lead_min(20, closeness=it) for it in (0, 0.5, 1))
+    assert flat > 50 > half > whole
+
+
+@pytest.mark.parametrize("settings", [BEST, {"forecaster": "density"}])
+def test_in_a_first_week_density_plans_as_the_default_does(settings):
+    hours, windows = (
+        np.random.default_rng(0).normal(5, 1, (30, 14)),
+        40000 + np.zeros((30, 1), int) + np.arange(14),
+    )
+    np.testing.assert_array_equal(
+        plans(planner_with(**settings), windows, hours), plans(planner_with(), windows, hours)
+    )
 
 
 @pytest.mark.parametrize(

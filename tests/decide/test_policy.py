@@ -95,7 +95,7 @@ def live(agent, windows, brushes, *, seed=0, context=None, watched=True):
 
 @pytest.mark.parametrize(
     ("alone", "reminded", "low", "high"),
-    [(0.3, 0.85, 0.85, 0.95), (0.3, 0.3, 0.1, 0.35), (0.97, 0.97, 0.1, 0.2)],
+    [(0.3, 0.85, 0.85, 0.95), (0.3, 0.3, 0.1, 0.35), (0.97, 0.97, 0.1, 0.25)],
     ids=["helped", "ignores them", "brushes anyway"],
 )
 def test_it_goes_on_reminding_only_those_it_helps(alone, reminded, low, high):

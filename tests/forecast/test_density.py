@@ -1,6 +1,7 @@
 import numpy as np
 
 from edge_agent.decide.when.best_window import TIMES_H, place
+from edge_agent.decide.when.worth import Worth
 from edge_agent.forecast.base import share_before
 from edge_agent.forecast.density import shipped_density
 from edge_agent.routine.windows import is_weekend
@@ -36,4 +37,4 @@ def test_it_knows_weekdays_from_free_days():
 
 def test_it_follows_a_changed_routine_within_a_week():
     mass = forecast_for(np.where(np.arange(140) < 100, 4, 7) + 0.3 * NOISE).mass[0, 114:]
-    assert (abs(place(mass, 2, ANYWHERE, None)[0] - 6) < 0.6).all()
+    assert (abs(place(mass, Worth(2, 0), ANYWHERE, None)[0] - 6) < 0.6).all()

@@ -65,12 +65,13 @@ def test_the_agents_posterior_is_the_batch_one_whatever_the_order_of_arrival(see
         for _ in range(3)
     ]
     now = local("2025-03-03 04:00")
-    with Agent(config()) as agent:
+    # A trial learns from each window's first brushing, with no thought of a third.
+    with Agent(config(participant="P1")) as agent:
         for start in rng.sample(starts, len(starts)):
             agent.add_brushing(start)
             if rng.random() < 0.1:
                 agent.upcoming(now)  # leaves a cache for a later arrival to outdate
-        posterior, *_ = agent._reminders.learner.state_before(locate(now)[0]).planner.model
+        posterior, *_ = agent._reminders.learner.state_before(locate(now)[0]).planners[0].model
 
     hours = dict(map(locate, sorted(starts, reverse=True)))
     rows = np.array([plain_features(hours, window, config()) for window in hours])

@@ -8,16 +8,16 @@ from hypothesis import strategies as st
 
 from edge_agent.files.events import read_cohort
 from edge_agent.hosts.replay import replay
+from edge_agent.routine.coverage import percent_of, scored_windows
 from edge_agent.routine.windows import locate
-from tests.helpers import real_data, routine, write_events
-
-DEPLOYED_METHOD = [42.0, 64.8, 78.3, 84.9, 89.1]
+from models.common.cohort import Cohort
+from tests.helpers import planner_with, real_data, routine, write_events
 
 
 def test_the_plan_has_every_window_and_bears_out_the_coverage(cli, tmp_path, home):
     people = {"a": routine(1), "=b": routine(2), "brief": routine(3, days=5)}
     events, plan = write_events(tmp_path / "events.csv", people), tmp_path / "plan.csv"
-    summary = cli.json("replay", events, "--tolerance", 1.5, "--out", plan)
+    summary = cli.json("replay", events, "--tolerance", 1.5, "--no-follow-up", "--out", plan)
     rows = list(csv.DictReader(plan.read_text().splitlines()))
 
     scores = []
@@ -35,7 +35,9 @@ def test_the_plan_has_every_window_and_bears_out_the_coverage(cli, tmp_path, hom
         scores.append(100 * np.mean(hits))
     assert summary["coverage"] == pytest.approx(np.mean(scores))
     assert (summary["people"], summary["people_scored"], summary["windows"]) == (3, 2, len(rows))
-    assert f"{summary['coverage']:.1f}%" in cli("replay", events, "--tolerance", 1.5)
+    assert f"{summary['coverage']:.1f}%" in cli(
+        "replay", events, "--tolerance", 1.5, "--no-follow-up"
+    )
     assert not home.exists()
 
 
@@ -73,23 +75,53 @@ def test_mistakes_are_refused_before_any_work(cli, tmp_path):
     assert "limit" in cli.refused("replay", write_events(events, dict.fromkeys(range(30), century)))
 
 
-def real_coverage(tolerance_h, **settings):
-    cohorts = [read_cohort(path) for path in real_data("habits").glob("*.csv")]
-    return np.mean(
-        [
-            np.nanmean(
-                [replay(t, tolerance_h=tolerance_h, **settings).coverage for t in people.values()]
-            )
-            for people in cohorts
-        ]
-    )
+def test_it_shows_closeness_and_lapses_and_lists_the_first_reminder_first(cli, tmp_path):
+    days = [datetime(2025, 3, 3) + timedelta(day) for day in range(30)]
+    times = [
+        day + timedelta(hours=hour)
+        for day in days
+        for hour in (7.5, 22)
+        if hour < 22 or day.day % 3
+    ]
+    events, plan = write_events(tmp_path / "events.csv", {"a": times}), tmp_path / "plan.csv"
+    summary = cli.json("replay", events, "--out", plan)
+    assert min(summary[key] for key in ("coverage", "within_30_min", "lapses_caught")) > 90
+    assert cli.json("replay", events, "--closeness", 0)["within_30_min"] < 10
+    assert "Lapses caught: 0.0%" in cli("replay", events, "--no-follow-up")
+    rows = list(csv.DictReader(plan.read_text().splitlines()))
+    assert len(rows) > 1.9 * summary["windows"]
+    assert [row["planned_at"] for row in rows] == sorted(row["planned_at"] for row in rows)
+
+
+def real_coverage(spans_h, **settings):
+    """By the batch loop, which `test_backtest` shows to be the agent's equal, and far quicker."""
+    scores = []
+    for path in real_data("habits").glob("*.csv"):
+        cohort = Cohort.recorded(read_cohort(path))
+        reminders, scored = (
+            cohort.backtest(planner_with(**settings)),
+            scored_windows(cohort.brushings),
+        )
+        covered = (reminders.cover(cohort.brushings, it, sent_only=False) for it in spans_h)
+        scores.append([np.nanmean(percent_of(each, scored)) for each in covered])
+    return np.mean(scores, 0)
 
 
 @pytest.mark.slow
 def test_the_measure_reproduces_the_published_figure_for_the_usual_time():
-    assert real_coverage(2, timing="usual") == pytest.approx(41.3, abs=0.05)
+    assert real_coverage([2], timing="usual") == pytest.approx([41.3], abs=0.05)
 
 
 @pytest.mark.slow
-def test_on_real_habits_the_defaults_beat_the_deployed_method():
-    assert np.mean([real_coverage(hours) for hours in range(1, 6)]) > np.mean(DEPLOYED_METHOD)
+def test_on_real_habits_the_defaults_are_closer_than_the_papers_rule():
+    assert (real_coverage([0.5, 1, 2]) > [19, 43, 67]).all()
+
+
+@pytest.mark.slow
+def test_on_real_habits_closeness_0_keeps_the_flat_metrics_figures():
+    for hours in range(1, 6):
+        flat, before = (
+            real_coverage([hours], tolerance_h=hours, **it)
+            for it in ({"closeness": 0}, {"probability": 0.5})
+        )
+        assert flat > before - 0.5

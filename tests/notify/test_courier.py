@@ -48,7 +48,7 @@ def test_a_command_that_knows_of_silence_does_not_wait(settings):
 
 @pytest.mark.parametrize("why", ["brushed", "late", "night"])
 def test_a_reminder_that_waited_in_vain_is_dropped(why):
-    day = Day(notify_command=["true"], evening="00:30")
+    day = Day(notify_command=["true"], evening="00:30", quiet_hours="usual")
     day.at("04 23:30" if why == "night" else "04 06:30")
     if why == "brushed":
         day.agent.add_brushing(local("2025-03-04 07:00"))

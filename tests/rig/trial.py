@@ -142,10 +142,10 @@ class Person:
         # Two in one true window count too, unless the second was timed by a clock that was out.
         again = sum(
             self.window(first.at.timestamp()) == self.window(second.at.timestamp())
-            for first, second in pairwise(sent)
+            for first, second in pairwise(each for each in sent if not each.reminder.follow_up)
             if abs(second.clock_error_s) <= 900
         )
-        named = [each.reminder.window for each in sent if abs(each.clock_error_s) < DAY]
+        named = [each.reminder.id for each in sent if abs(each.clock_error_s) < DAY]
         tally["reminders doubled"] += again + len(named) - len(set(named))
 
     def window(self, at):

@@ -14,6 +14,7 @@ from edge_agent.errors import StoreError
 from edge_agent.forecast.bundle import load_bundle
 from tests.helpers import ROOT, config
 from tests.rig.samples import walker
+from tests.rig.trial_life import TRIALS, treatment
 
 RELEASED = ROOT / "tests" / "fixtures" / "released"
 EXPECTED = json.loads((RELEASED / "expected.json").read_text())
@@ -127,3 +128,8 @@ def test_a_log_from_a_newer_version_is_refused(stored):
         db.execute("insert into _sqlite_migrations values (null, 'edge_agent', 'later', '')")
     with pytest.raises(StoreError, match="newer"):
         Agent.open(stored / "phone")
+
+
+@pytest.mark.parametrize("trial", TRIALS)
+def test_a_trials_treatment_is_what_it_was(trial):
+    assert treatment(trial) == json.loads((RELEASED / "treatments.json").read_text())[trial]

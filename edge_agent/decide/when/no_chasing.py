@@ -1,95 +1,97 @@
-"""Telling a person's own routine from their answer to our reminders.
+"""Keeps reminders near the time at which a person brushes by themselves.
 
-Someone who brushes when reminded seems to brush ever earlier, and a naive learner chases them to
-the start of the window. Every forecaster learns through this module, so none of them does.
-docs/methods.md gives the reasoning, and docs/results.md the measurements.
+A brushing that follows a reminder may only be an answer to it, and a planner that learned from it
+alone would chase the person through the evening. One that comes before the reminder is their own.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from edge_agent.arrays import Array, Batch, push_known
+from edge_agent.arrays import Array, Batch, median, push_known
 
-ANSWER_H = 20 / 60  # a brushing this soon after a reminder may be an answer to it
-ROOMY_H = 2  # the tolerance that the guards against chasing are set for
-_CHANCE_SHARE, _CERTAIN_SHARE = 0.2, 0.4  # of reminders followed that closely
-_WITHHOLD_SHARE = 0.6
-_WITHHOLD_AFTER = 5  # answers in a row
-_REST = 28  # further answers to wait for when a withheld reminder cost a brushing
-
-
-class WindowFacts(NamedTuple):
-    """What happened in one window."""
-
-    hour: Array  # the first brushing
-    missed: Array
-    reminder_hour: Array  # when one was delivered, or when a withheld one was due
-    withheld: Array
-    app_opened: Array
-    reminders: Array = np.array(np.nan)  # how many count against the budget; NaN if none was due
+ANSWER_H = 15 / 60 + 1e-6  # a brushing this soon after a reminder may be an answer to it
+_SLOW_ANSWER_H = 1
+# The floor's slack falls between two shares of reminders answered, to these many hours.
+_UNREMINDED, _UNANSWERED = ((0.3, 0.5), 0.15), ((0.2, 0.35), 0.7)
+_FIRST_SHARE, _HEADROOM_H = 0.3, 0.5
+_MOST_SLACK = 0.8  # of the tolerance, or of two hours
+_BEFORE_USUAL_H = 0.25  # stands in for a new person's own brushings
+_PROBE_AFTER, _REST = 6, 14  # answers in a row; and how many more if a search found nothing
+_PROBES_H = np.array([0.9, 2, 3.1, 3.6])  # after their own time, on each day of a search
+_MOVED_H = 1
+# A moved routine is first known from one brushing. The guesses around it run from late to early,
+# so that each brushing which comes before the reminder replaces the latest.
+_AROUND_H = np.linspace(0.7, -0.5, 5)
 
 
 class ChaseGuard(NamedTuple):
-    """For one kind of window. Times count from the usual time, which differs at weekends."""
+    """For mornings or for evenings. Times count from the usual time."""
 
-    unanswered: Array  # recent brushings that were no quick answer to a reminder
-    unreminded: Array  # recent brushings that no reminder preceded at all
+    unreminded: Array  # the last five brushings that came before any reminder
+    unanswered: Array  # the last three that were no quick answer
+    own: Array  # the last five that were no answer, quick or slow
     answer_share: Array
-    answers_in_a_row: Array
+    answers: Array  # in a row
+    slow_answers: Array  # in a row, counting the quick
+    failed_probes: Array  # in this search
+    has_own_time: Array
 
     @classmethod
     def start(cls, batch: Batch) -> "ChaseGuard":
-        return cls(
-            np.zeros((*batch, 15)), np.zeros((*batch, 5)), np.full(batch, 0.35), np.zeros(batch)
+        times, zero = np.full((*batch, 5), -_BEFORE_USUAL_H), np.zeros(batch)
+        share, probes = zero + _FIRST_SHARE, np.zeros(batch, int)
+        return cls(times, times[..., :3], times, share, zero, zero, probes, zero > 0)
+
+    def floor(self, lead: Array, tolerance_h: float) -> Array:
+        """No reminder comes earlier. It closes in on their own time as they answer more."""
+        most_h = _MOST_SLACK * max(tolerance_h, 2)
+
+        def slack(shares: tuple[float, float], least_h: float) -> Array:
+            return np.maximum(np.interp(self.answer_share, shares, [most_h, least_h]), lead)
+
+        return np.maximum(
+            median(self.unreminded) - slack(*_UNREMINDED),
+            self.unanswered.min(-1) - slack(*_UNANSWERED),
         )
 
-    def withholds(self) -> Array:
-        """Whether to leave the person alone once, to see if their routine has moved later."""
-        return (self.answers_in_a_row >= _WITHHOLD_AFTER) & (self.answer_share > _WITHHOLD_SHARE)
+    def ceiling(self) -> Array:
+        """No first reminder comes later: a slow answerer would lead it on for ever."""
+        return np.where(self.slow_answers >= 3, self.own.max(-1) + _HEADROOM_H, np.inf)
 
-    def unreminded_hour(self, usual: Array) -> Array:
-        """Where the person was last seen brushing with no reminder."""
-        return usual + _median(self.unreminded)
+    def probe(self) -> Array:
+        """When to remind, to see if someone who always answers has a later routine. Else NaN."""
+        hour = median(self.unreminded) + _PROBES_H[self.failed_probes]
+        return np.where(self.answers >= _PROBE_AFTER, hour, np.nan)
 
-    def own_hour(self, facts: WindowFacts, usual: Array, tolerance_h: float) -> Array:
-        """The hour to learn from: an answer is replaced by the person's own later time."""
-        answered = _answered(facts)
-        if not answered.any():
-            return facts.hour
-        # The long run, unless two of the last three were later or all three earlier. Erring late
-        # mends itself, as the person then brushes before the reminder; erring early does not.
-        last = np.sort(self.unanswered[..., -3:])
-        own = usual + np.clip(_median(self.unanswered), last[..., 1], last[..., 2])
-        # A tighter tolerance puts reminders closer to the brushing, so more are followed by chance.
-        closeness = np.clip(ROOMY_H / tolerance_h, 1, 2)
-        belief = np.interp(self.answer_share / closeness, [_CHANCE_SHARE, _CERTAIN_SHARE], [0, 1])
-        return facts.hour + answered * belief * np.maximum(own - facts.hour, 0)
+    def after(self, hour: Array, reminder: Array, *, probes: bool) -> "ChaseGuard":
+        wait, probing = hour - reminder, probes & (self.answers >= _PROBE_AFTER)
+        reminded, brushed = wait > 0, ~np.isnan(hour)
+        quickly, slowly = reminded & (wait <= ANSWER_H), reminded & (wait <= _SLOW_ANSWER_H)
+        # At the ceiling, someone who was not answering would have brushed first.
+        answered = quickly | (slowly & (probing | (reminder > self.ceiling() - 0.1)))
+        by_themselves = brushed & np.where(probing, ~answered, ~reminded)
+        moved = probing & by_themselves & (hour - median(self.unreminded) > _MOVED_H)
+        unreminded = push_known(self.unreminded, np.where(by_themselves, hour, np.nan))
+        unreminded = np.where(moved[..., None], hour[..., None] + _AROUND_H, unreminded)
 
-    def after(self, facts: WindowFacts, usual: Array, tolerance_h: float) -> "ChaseGuard":
-        wait = facts.hour - facts.reminder_hour
-        answered = _answered(facts)
-        reminded = (wait > 0) & ~facts.withheld
-        unanswered = np.where(answered, np.nan, facts.hour - usual)
-
-        run = self.answers_in_a_row
-        run = np.where(answered, run + 1, np.where(reminded, np.minimum(run, 0), run))
-        run = np.where(facts.withheld, -_REST * np.isnan(facts.hour), run)
-        # Later than the reminder allowed for: look again at once, as the routine may have moved.
-        run = np.where((wait > tolerance_h) & (run >= 0), _WITHHOLD_AFTER, run)
+        # A search goes later each day until they brush first. It ends at once for someone who has
+        # never brushed unreminded.
+        deeper = probing & answered & self.has_own_time & (self.failed_probes + 1 < len(_PROBES_H))
+        # Nothing is learned from a window with no brushing, unless it was a probe's turn.
+        goes_on = deeper | (~brushed & ~(probing & ~np.isnan(reminder)))
+        answers = np.where(
+            probing,
+            -_REST * answered,
+            np.where(answered, self.answers + 1, np.minimum(self.answers, 0)),
+        )
         return ChaseGuard(
-            push_known(self.unanswered, unanswered),
-            push_known(self.unreminded, np.where(reminded, np.nan, unanswered)),
-            self.answer_share + 0.1 * reminded * (answered - self.answer_share),
-            run,
+            unreminded,
+            push_known(self.unanswered, np.where(quickly, np.nan, hour)),
+            push_known(self.own, np.where(slowly, np.nan, hour)),
+            self.answer_share + 0.1 * reminded * (quickly - self.answer_share),
+            np.where(goes_on, self.answers, answers),
+            np.where(slowly, self.slow_answers + 1, self.slow_answers * ~brushed),
+            (self.failed_probes + deeper) * goes_on,
+            self.has_own_time | by_themselves,
         )
-
-
-def _answered(facts: WindowFacts) -> Array:
-    """A withheld reminder counts too: someone who brushes at its time has only learned its time."""
-    wait = facts.hour - facts.reminder_hour
-    return (wait > 0) & (wait <= ANSWER_H)
-
-
-def _median(odd_queue: Array) -> Array:
-    return np.sort(odd_queue)[..., odd_queue.shape[-1] // 2]

@@ -1,169 +1,194 @@
-"""From a person's past windows to the time of their next reminder.
-
-The planner is pure and works over batch axes. Call `expect`, `plan` and `learn` for each window
-in order: the device does so for one person, and the workshop for whole cohorts at once.
-"""
+"""The default planner: a reminder close to the moment, and a follow-up if it seems forgotten."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from edge_agent.arrays import Array, Batch, push_known
-from edge_agent.decide.when.best_window import (
-    LATEST_H,
-    TIMES_H,
-    FollowUpBudget,
-    FollowUpTerms,
-    place,
+from edge_agent.arrays import Array, Batch
+from edge_agent.decide.when.base import (
+    AdjustedForecast,
+    Plan,
+    Planner,
+    PlannerState,
+    WindowFacts,
+    inside_window,
+    to_the_minute,
 )
-from edge_agent.decide.when.no_chasing import ROOMY_H, ChaseGuard, WindowFacts
-from edge_agent.decide.when.timing import Timing
-from edge_agent.forecast.base import Forecaster, bell
-from edge_agent.routine.features import RecentWeeks, Slot
+from edge_agent.decide.when.best_window import LATEST_H, TIMES_H, FollowUpTerms, place
+from edge_agent.decide.when.extra_brushing import ExtraBrushing
+from edge_agent.decide.when.no_chasing import ANSWER_H, ChaseGuard
+from edge_agent.decide.when.recent_times import RecentTimes
+from edge_agent.decide.when.worth import Worth
+from edge_agent.forecast.base import centre_and_spread, finer, share_before
+from edge_agent.routine.windows import AWAY_WINDOWS, WEEK, is_evening
 
-MASS_DIGITS = 5
-_FLOOR_SHARE = 0.85  # of the tolerance; the rest allows for error in the unreminded hour
+_HOURS = np.arange(round(LATEST_H * 30) + 1) / 30  # every two minutes
+_STILL_TO_COME = 0.04  # a brushing seems forgotten once the next hour holds less of its chance
+_SOONEST_LATE_H, _LATEST_LATE_H = 0.45, 2  # after the expected time
+_SHORTEST_GAP_H = 1 / 3  # from a reminder to its follow-up
+_RESCUE_H, _RESCUES = 0.75, 2  # a brushing so soon after a late reminder, and how many in a row
+_LATE_HEADROOM_H = 0.5
+_IN_BED_H = 1  # after the evening's brushing
 
 
-class PartOfDayState(NamedTuple):
+class Part(NamedTuple):
     """What is known of a person's mornings, or of their evenings."""
 
-    errors: Array  # the forecaster's last seven
-    lead_scores: Array
+    times: RecentTimes
     guard: ChaseGuard
+    extra: ExtraBrushing
+    rescues: Array
+
+    @property
+    def errors(self) -> Array:
+        return self.times.errors
 
 
-class PlannerState(NamedTuple):
-    weeks: RecentWeeks
-    model: Any  # the forecaster's state
-    coming: PartOfDayState  # the two habits change places after each window
-    other: PartOfDayState
-    budget: FollowUpBudget
+class Outlook(NamedTuple):
+    """What a plan rests on, besides the forecast and the lead. The device logs it."""
 
+    late: Array  # when the brushing will seem forgotten
+    follows_up: Array
+    only_if_late: Array  # by the setting, or for either of the next two reasons
+    probing: Array
+    away: Array
+    earliest: Array
+    latest: Array
+    counts_from: Array  # an earlier brushing is a habitual extra one
+    asleep: Array  # until this hour of a morning, or from this hour of an evening
 
-class AdjustedForecast(NamedTuple):
-    usual: Array
-    features: Array
-    mean: Array  # NaN if the forecaster failed
-    sd: Array
-    shift: Array  # a change of routine that the forecaster has not caught up with
-    mass: Array | None
-
-
-class Plan(NamedTuple):
-    hour: Array
-    expected: Array
-    lead: Array
-    withheld: Array
-    follow_up: Array  # NaN if there is none
-
-    def under(self, probability: Array, may_follow_up: Array) -> "Plan":
-        """As a policy leaves it. One that draws lots leaves the person alone often enough."""
-        follow_up = np.where(may_follow_up, self.follow_up, np.nan)
-        return self._replace(withheld=self.withheld & (probability == 1), follow_up=follow_up)
+    def plan(self, expected: Array, lead: Array) -> Plan:
+        hour = np.where(self.only_if_late, self.late, expected - lead)
+        hour, late = (
+            inside_window(np.clip(it, self.earliest, self.latest)) for it in (hour, self.late)
+        )
+        follows = self.follows_up & ~self.only_if_late & (late - hour > _SHORTEST_GAP_H / 2)
+        return Plan(
+            to_the_minute(hour),
+            to_the_minute(np.where(follows, late, np.nan)),
+            expected,
+            self.counts_from,
+        )
 
 
 class PlanInputs(NamedTuple):
-    """All that a plan rests on. The device logs it, so that a decision can be made again."""
-
-    usual: Array
-    centre: Array  # when the brushing is forecast; NaN if the forecaster failed
+    expected: Array
+    sd: Array
     lead: Array
-    unreminded_hour: Array  # when the person last brushed unreminded; NaN if that is not heeded
-    withholds: Array
-    mass: Array | None = None  # needed to find the best window, or a follow-up
-    terms: FollowUpTerms | None = None
-
-    def plan(self, strategy: str, tolerance_h: float) -> Plan:
-        # A slow answer passes for the routine. This floor bounds how far that can lead us.
-        floor = self.unreminded_hour - np.maximum(
-            _FLOOR_SHARE * max(tolerance_h, ROOMY_H) - self.lead, 0
-        )
-        failed = np.isnan(self.centre)
-        expected = np.where(failed, self.usual, np.fmax(self.centre, floor))
-        lead, withheld = np.where(failed, 0, self.lead), self.withholds & ~failed
-        hour, follow_up = inside_window(expected - lead), np.nan * lead
-        if self.mass is not None:
-            free = strategy == "best-window"
-            earliest = inside_window(np.fmax(floor - lead, 0)) if free else hour
-            allowed = np.asarray(earliest)[..., None] - 1e-9 <= TIMES_H
-            allowed &= free | (allowed.cumsum(-1) == 1)
-            first, second = place(self.mass, tolerance_h, allowed, self.terms)
-            hour = np.where(free & ~failed, first, hour)
-            follow_up = np.where(failed | withheld, np.nan, second)
-        hour, follow_up = (np.round(each * 60) / 60 for each in (hour, follow_up))
-        return Plan(hour, expected, lead, withheld, follow_up)
+    mass: Array
+    outlook: Outlook
 
 
 @dataclass(frozen=True)
-class Planner:
-    """With `as_published`, it is the paper's bare rule, which chases a person who obeys it."""
-
-    forecaster: Forecaster[Any]
-    timing: Timing
-    as_published: bool = False
-
-    def start(self, batch: Batch = ()) -> PlannerState:
-        part = PartOfDayState(
-            np.zeros((*batch, 7)), self.timing.start(batch), ChaseGuard.start(batch)
-        )
-        return PlannerState(
-            RecentWeeks.empty(batch),
-            self.forecaster.start(batch),
-            part,
-            part,
-            FollowUpBudget.start(batch),
-        )
-
-    def expect(self, state: PlannerState, slot: Slot) -> AdjustedForecast:
-        features = state.weeks.features(slot)
-        mean, sd, mass = self.forecaster.predict(state.model, features)
-        # Zero unless six of the last seven errors had one sign; then the smallest of those six.
-        errors = np.sort(state.coming.errors)
-        shift = np.minimum(np.maximum(errors[..., 1], 0), errors[..., -2])
-        return AdjustedForecast(slot.usual, features, mean, sd, shift, mass)
-
+class PersonalPlanner(Planner):
     def plan(self, state: PlannerState, forecast: AdjustedForecast) -> Plan:
-        return self.plan_inputs(state, forecast).plan(self.timing.strategy, self.timing.tolerance_h)
+        expected, _, lead, _, outlook = self.inputs(state, forecast)
+        return outlook.plan(expected, lead)
 
-    def plan_inputs(self, state: PlannerState, forecast: AdjustedForecast) -> PlanInputs:
-        usual, _, mean, sd, shift, mass = forecast
-        timing, part, budget = self.timing, state.coming, state.budget
-        lead = timing.lead(part.lead_scores, sd)
-        unreminded_hour, withholds = np.full(np.shape(lead), np.nan), np.zeros(np.shape(lead), bool)
-        if timing.adapts and not self.as_published:
-            unreminded_hour, withholds = part.guard.unreminded_hour(usual), part.guard.withholds()
-            mean = mean + shift
-        plan_inputs = PlanInputs(
-            usual, mean if timing.adapts else usual, lead, unreminded_hour, withholds
+    def inputs(self, state: PlannerState, forecast: AdjustedForecast) -> PlanInputs:
+        timing, slot, (times, guard, extra, _) = self.timing, forecast.slot, state.coming
+        usual, mass = times.usual(slot), times.mass(forecast)
+        (centre, spread), fine = centre_and_spread(mass), finer(mass)
+        if timing.learns_lead:
+            expected, sd, lead = centre, spread, np.zeros_like(centre)
+        else:
+            expected = forecast.mean + forecast.shift if timing.adapts else slot.usual
+            sd, lead = forecast.sd, timing.lead(np.empty(0), np.nan_to_num(forecast.sd))
+        floor, ceiling = usual + guard.floor(lead, timing.tolerance_h), usual + guard.ceiling()
+        terms = state.budget.terms(timing.budget)
+        hour, paired = self._first(fine, expected - lead, floor, ceiling, terms)
+        failed = np.isnan(forecast.mean) & timing.adapts
+        expected, hour = (np.where(failed, slot.usual, it) for it in (expected, hour))
+
+        late = np.minimum(_seems_forgotten(fine, centre), ceiling + _LATE_HEADROOM_H)
+        late = late if timing.only_if_late else np.maximum(late, hour + _SHORTEST_GAP_H)
+        probe, away = usual + guard.probe(), state.empty_windows >= AWAY_WINDOWS
+        probing = self._probes & ~np.isnan(probe)
+        # Someone who seems away gets one reminder. For some days they may only be lapsing.
+        lapsing = away & (state.empty_windows < WEEK) & (timing.follows_up and not terms)
+        only_if_late = timing.only_if_late | probing | lapsing
+        follows_up = timing.follows_up & ~away & (terms.spare >= 0 if terms else True)
+        if self._pairs:
+            follows_up &= ~np.isnan(paired)
+            late = np.where(follows_up & ~only_if_late, paired, late)
+
+        in_bed = np.maximum(centre, hour) + _IN_BED_H
+        outlook = Outlook(
+            late=np.where(probing, probe, late),
+            follows_up=follows_up,
+            only_if_late=only_if_late,
+            probing=probing,
+            away=away,
+            earliest=slot.earliest,
+            latest=slot.latest,
+            counts_from=extra.counts_from(usual),
+            asleep=np.where(is_evening(slot.window), in_bed, times.surely_up(forecast)),
         )
-        if timing.strategy != "best-window" and timing.budget is None:
-            return plan_inputs
-        # As it will be logged. A failed forecast has no mass anywhere.
-        mass = np.nan_to_num(bell(mean, sd) if mass is None else mass).round(MASS_DIGITS)
-        terms = timing.budget and FollowUpTerms(budget.saved + timing.budget - 2, budget.brushes)
-        return plan_inputs._replace(mass=mass, terms=terms or None)
+        return PlanInputs(expected, sd, expected - hour, mass, outlook)
 
-    def learn(
-        self, state: PlannerState, forecast: AdjustedForecast, facts: WindowFacts
-    ) -> PlannerState:
-        part, hour = state.coming, facts.hour
-        if not self.as_published:
-            hour = part.guard.own_hour(facts, forecast.usual, self.timing.tolerance_h)
-            error = hour - forecast.mean
-            part = PartOfDayState(
-                push_known(part.errors, error),
-                self.timing.learn(part.lead_scores, error - forecast.shift, forecast.sd),
-                part.guard.after(facts, forecast.usual, self.timing.tolerance_h),
-            )
-        model = self.forecaster.learn(state.model, forecast.features, hour)
-        weeks = state.weeks.after(hour, facts.missed, facts.app_opened)
-        budget = state.budget.after(
-            ~np.isnan(hour), facts.missed, facts.reminders, self.timing.budget or 1
-        )
-        return PlannerState(weeks, model, state.other, part, budget)
+    def _first(
+        self, mass: Array, fixed: Array, floor: Array, ceiling: Array, terms: FollowUpTerms | None
+    ) -> tuple[Array, Array]:
+        """The first reminder's hour, and its follow-up's if the two are chosen as a pair."""
+        worth, hour = Worth(self.timing.tolerance_h, self.timing.closeness), fixed
+        if self._pairs:
+            return place(mass, worth, _allowed(TIMES_H, floor, ceiling), terms)
+        if self.timing.learns_lead:
+            scores = np.where(_allowed(_HOURS, floor, ceiling), worth.expected(mass, _HOURS), -1)
+            hour = _HOURS[scores.argmax(-1)]
+        elif self.timing.adapts:
+            hour = np.clip(fixed, floor, np.maximum(ceiling, floor))
+        return hour, hour * np.nan
+
+    @property
+    def _pairs(self) -> bool:
+        """Whether both reminders aim to come shortly before the brushing."""
+        return self.timing.strategy == "best-window" and self.timing.budget is not None
+
+    @property
+    def _probes(self) -> bool:
+        return self.timing.probes and self.timing.adapts and not self.timing.only_if_late
+
+    def _start(self, batch: Batch) -> Part:
+        parts = RecentTimes.start(batch), ChaseGuard.start(batch), ExtraBrushing.start(batch)
+        return Part(*parts, np.zeros(batch))
+
+    def _learn(
+        self, part: Part, forecast: AdjustedForecast, facts: WindowFacts
+    ) -> tuple[Part, Array, Array]:
+        usual, typical = part.times.usual(forecast.slot), part.times.typical(forecast.slot)
+        extra, hour = part.extra.after(facts.hour, facts.last_hour, usual)
+        reminder = np.where(facts.withheld, np.nan, facts.reminder_hour)
+        own = np.where(_follows(hour, facts.follow_up_hour, ANSWER_H), np.nan, hour)
+        guard = part.guard.after(own - usual, reminder - usual, probes=self._probes)
+        # A late reminder that rescues a lapse says nothing of the routine. A slow answer may be a
+        # later routine after all, if it keeps happening.
+        last = np.fmax(facts.follow_up_hour, reminder)
+        rescued = (last > typical + _SHORTEST_GAP_H / 2) & _follows(hour, last, _RESCUE_H)
+        rescues = np.where(rescued, part.rescues + 1, part.rescues * np.isnan(hour))
+        ignored = rescued & (_follows(hour, last, ANSWER_H) | (rescues <= _RESCUES))
+        lesson = np.where(ignored & (not self._pairs), np.nan, hour)
+        missed = facts.missed | (np.isnan(hour) & ~np.isnan(facts.hour))
+        times = part.times.after(lesson, forecast)
+        # Before the habit was known, its brushings passed for the routine's.
+        mistaken = extra.includes(times.hours + forecast.slot.usual[..., None], usual)
+        times = times._replace(hours=np.where(mistaken, np.nan, times.hours))
+        return Part(times, guard, extra, rescues), lesson, missed
 
 
-def inside_window(hour: Array) -> Array:
-    return np.minimum(np.maximum(hour, 0), LATEST_H)
+def _follows(hour: Array, reminder: Array, within_h: float) -> Array:
+    return (reminder < hour) & (hour <= reminder + within_h)
+
+
+def _allowed(hours: Array, floor: Array, ceiling: Array) -> Array:
+    """The floor wins, so that some hour always is."""
+    allowed = hours >= inside_window(floor)[..., None].clip(max=hours[-1])
+    return allowed & ((hours <= ceiling[..., None]) | (allowed.cumsum(-1) == 1))
+
+
+def _seems_forgotten(mass: Array, centre: Array) -> Array:
+    now, in_an_hour = np.moveaxis(share_before(mass, _HOURS[:, None] + [0, 1]), -1, 0)
+    after = _HOURS - centre[..., None]
+    over = (after >= _SOONEST_LATE_H) & (in_an_hour - now < _STILL_TO_COME)
+    return np.where(over | (after >= _LATEST_LATE_H), _HOURS, LATEST_H).min(-1)

@@ -18,17 +18,21 @@ _POPULATION_BLUR_H = 0.5
 
 @dataclass(frozen=True)
 class Timing:
-    """`mean-sigma` with no `alpha` learns one: it keeps a score for each candidate lead.
+    """The settings that a planner goes by, and the trial planner's way to a personal alpha.
 
-    A lead's score is how many of the person's recent brushings it would have covered. The best
-    lead, divided by the forecast's sd, is that window's alpha.
+    That keeps a score for each candidate lead: how many of the person's recent brushings it would
+    have covered. The best lead, divided by the forecast's sd, is that window's alpha.
     """
 
     strategy: str
     tolerance_h: float
     offset_h: Array | float
     alpha: Array | float | None = None
-    budget: float | None = None  # reminders a window, if there are to be follow-ups
+    budget: float | None = None  # reminders a window, if follow-ups are rationed
+    closeness: float = 0
+    follows_up: bool = False
+    only_if_late: bool = False
+    probes: bool = False  # whether it may remind late to look for a later routine
 
     @classmethod
     def configured(cls, config: Config, offsets: Offsets) -> "Timing":
@@ -36,12 +40,26 @@ class Timing:
         offset = config.offset_h
         if offset is None or config.timing == "mean-sigma":
             offset = float(np.interp(config.tolerance_h, offsets.tolerance_h, table))
-        budget = config.reminder_budget if config.follow_up else None
-        return cls(config.timing, config.tolerance_h, offset, config.alpha, budget)
+        follows_up, rationed = config.follows_up, config.reminder_budget
+        return cls(
+            config.timing,
+            config.tolerance_h,
+            offset,
+            config.alpha,
+            budget=(rationed or (1 if config.keeps_trial_method else None)) if follows_up else None,
+            closeness=config.closeness_in_use,
+            follows_up=follows_up,
+            only_if_late=config.only_if_late,
+            probes=config.policy != "learned" and config.fixed_probability == 1,
+        )
 
     @property
     def adapts(self) -> bool:
         return self.strategy not in FIXED_TIMINGS
+
+    @property
+    def learns_lead(self) -> bool:
+        return self.strategy == "best-window" or (self.strategy, self.alpha) == ("mean-sigma", None)
 
     def start(self, batch: Batch) -> Array:
         return np.zeros((*batch, len(self._leads)))

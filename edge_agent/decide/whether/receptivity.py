@@ -1,15 +1,23 @@
 """What the delivery policy knows when a brushing reminder is due."""
 
+import json
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from edge_agent.arrays import Array, Batch, push
+from edge_agent.config import Config
 from edge_agent.decide.whether.policy import Learned, Policy, SendRule
+from edge_agent.forecast.bundle import Bundle, default_bundle
+from edge_agent.forecast.checksum import numbers
 from edge_agent.forecast.uplift import Effects
 from edge_agent.routine.features import SITUATION, RecentWeeks
 from edge_agent.routine.windows import WEEK, is_evening, is_weekend
 
+PRIOR_PATH = Path(__file__).with_name(
+    "prior.json"
+)  # from `python -m models lives LAPSES.csv --out`
 # Chosen on simulated people: see docs/methods.md.
 _PRICE, _DOUBT, _HALF_LIFE = 0.09, 0.3, 200
 _FLOOR, _CEILING = 0.1, 0.95
@@ -43,6 +51,17 @@ class Receptivity(NamedTuple):
         """`sent` counts the window's reminders. `brushed` is NaN if it holds no lesson."""
         belief = policy.learn(self.belief, features, sent > 0, brushed)
         return Receptivity(belief, push(self.sent, sent))
+
+
+def prior_for(config: Config, bundle: Bundle) -> Effects:
+    """A bundle's own, if a trial gave it one. A running trial keeps the one that it began with."""
+    if config.keeps_trial_method or bundle.receptivity is not default_bundle().receptivity:
+        return bundle.receptivity
+    return shipped_prior()
+
+
+def shipped_prior() -> Effects:
+    return Effects(**numbers(json.loads(PRIOR_PATH.read_bytes())))
 
 
 def brushing_policy(prior: Effects, daily_cap: int, contexts: int = 0) -> Learned:

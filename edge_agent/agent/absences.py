@@ -1,0 +1,33 @@
+"""Notes the pauses and flights that the settings reveal, before the settings forget them."""
+
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from edge_agent.agent.log import Log
+from edge_agent.routine.windows import Absence, first_window
+
+_FLIGHT = timedelta(hours=2)  # a smaller change of zone skips and repeats next to nothing
+
+
+def note_absences(log: Log, current: int, now: datetime) -> None:
+    store, config = log.store, log.config
+    if config.pause_until:
+        decided = (it.window for it in store.decisions.all(until=current, last=1))
+        first = first_window(config.pause_from) if config.pause_from else next(decided, current)
+        first, last = (
+            max(first, store.windows.last_paused() + 1),
+            first_window(config.pause_until) + 1,
+        )
+        store.windows.add_absences(range(first, min(last, current) + 1), Absence.PAUSED)
+    if (left := store.change_zone(config.timezone)) and not config.keeps_trial_method:
+        there, here = (
+            now.astimezone(zone).replace(tzinfo=None) for zone in (ZoneInfo(left), log.zone)
+        )
+        if abs(here - there) >= _FLIGHT:
+            first, last = sorted([log.calendar.locate(there)[0], current])
+            store.windows.add_absences(range(first, last + 1), Absence.FLIGHT)
+            # Flying west, a window can come round again, and then needs reminders of its own.
+            relived = (store.decisions.result_at(current) or now.timestamp()) < log.calendar.span(
+                current
+            )[0]
+            store.decisions.set_aside_after(current - relived, now.timestamp())

@@ -1,0 +1,1 @@
+"""Reminders as people receive them: simulated lives, through the real agent."""
