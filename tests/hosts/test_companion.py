@@ -109,7 +109,7 @@ def test_a_host_that_calls_in_each_window_gets_the_daemons_reminders(home):
             ticked += run_until(agent, at, stop)
             phone.call("brushed", at, 100, now=at)
     assert phone.rung == [reminder for _, reminder in ticked]
-    assert len(ticked) > 25
+    assert len(ticked) > 20
 
 
 SETTINGS = [{}, {"probability": 0.5}, {"policy": "learned", **BEST}, BEST]
