@@ -109,6 +109,7 @@ def scribble(path):
     [scribble, os.remove, lambda path: os.truncate(path, 0), lambda path: os.truncate(path, 9000)],
 )
 def test_a_damaged_or_missing_log_is_never_a_fresh_start_and_can_be_restored(logged, cli, mishap):
+    pytest.importorskip("bleak")  # for `run`
     cli("backup")
     mishap(logged)
     remains = logged.read_bytes() if logged.exists() else None

@@ -5,12 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_agent.config.checks import BEST
 from edge_agent.decide.when.best_window import TIMES_H, FollowUpTerms, place
 from edge_agent.decide.when.worth import Worth
 from edge_agent.forecast.base import BINS, bell, share_before
-from models.when.chasing import simulate_evenings
-from tests.helpers import planner_with
 
 ANYWHERE = np.ones(len(TIMES_H), bool)
 
@@ -73,13 +70,3 @@ def test_worth_falls_with_the_wait_by_the_closeness(closeness):
     assert worth[[0, 4, 5]] == pytest.approx([1, 0, 0])
     assert 1 - closeness - 1e-9 <= worth[3] <= 1 - 0.7 * closeness + 1e-9
     assert (np.diff(worth[:4]) < 0).all() == (closeness > 0)
-
-
-@pytest.mark.parametrize("budget", [None, 1])
-@pytest.mark.parametrize("tolerance_h", [1, 2])
-@pytest.mark.parametrize("delay_min", [(2, 15), (25, 45)])
-def test_it_does_not_chase(budget, tolerance_h, delay_min):
-    planner = planner_with(**BEST, tolerance_h=tolerance_h, reminder_budget=budget)
-    reminder, _ = simulate_evenings(planner, 1, delay_min=delay_min, people=10, days=200)
-    assert np.quantile(reminder, 0.005) >= -2
-    assert -1 < np.median(reminder[:, -50:]) < 0

@@ -6,8 +6,10 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+pytest.importorskip("tqdm")  # the workshop
+
 from edge_agent import Agent
-from edge_agent.config.checks import FORECASTERS
+from edge_agent.config.checks import BEST, FORECASTERS
 from edge_agent.decide.decision import Reason, Result
 from edge_agent.decide.when import base, planner
 from edge_agent.decide.when.no_chasing import ChaseGuard
@@ -145,3 +147,13 @@ def test_an_undelivered_reminder_influenced_nobody():
         agent.undelivered(reminder)
         assert agent.windows()[0].reminder_hour is None
         assert agent.tick(local("2025-01-01 22:01")) == []
+
+
+@pytest.mark.parametrize("budget", [None, 1])
+@pytest.mark.parametrize("tolerance_h", [1, 2])
+@pytest.mark.parametrize("delay_min", [(2, 15), (25, 45)])
+def test_the_best_set_up_does_not_chase(budget, tolerance_h, delay_min):
+    planner = planner_with(**BEST, tolerance_h=tolerance_h, reminder_budget=budget)
+    reminder, _ = simulate_evenings(planner, 1, delay_min=delay_min, people=10, days=200)
+    assert np.quantile(reminder, 0.005) >= -2
+    assert -1 < np.median(reminder[:, -50:]) < 0
