@@ -39,10 +39,10 @@ def save(
 
 
 def put(log: Log, observation: Observation, rank: float, *, unconfirmed: bool) -> Ranges:
-    local = replace(observation.brushing, start=observation.brushing.start.astimezone(log.zone))
-    return log.store.observations.put(
-        observation._replace(brushing=local), rank, unconfirmed=unconfirmed
-    )
+    if (start := observation.brushing.start).tzinfo is not log.zone:
+        local = replace(observation.brushing, start=start.astimezone(log.zone))
+        observation = observation._replace(brushing=local)
+    return log.store.observations.put(observation, rank, unconfirmed=unconfirmed)
 
 
 def apply_edit(log: Log, at: float, edit: Edit | None) -> None:

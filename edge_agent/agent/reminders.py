@@ -88,9 +88,8 @@ class ReminderLifecycle:
         if motor_is_running or self.waits_for_listening(decision, now, listening_since):
             return []
         decision = self.learner.reprice(decision, now)
-        result = self._result(
-            decision, now, watched=self._was_watched(decision, now, listening_since)
-        )
+        watched = decision.awaits_follow_up and self._was_watched(decision, now, listening_since)
+        result = self._result(decision, now, watched=watched)
         self.record_result(decision, result, now)
         return [self.reminder(decision, decision.pending_id, now)] if result is Result.SENT else []
 
@@ -137,7 +136,7 @@ class ReminderLifecycle:
 
     def expected_result(self, decision: Decision, now: datetime) -> Result:
         """What will come of the pending reminder, unless the person brushes first."""
-        until = self._store.windows.listening.until() or 0
+        until = (decision.awaits_follow_up and self._store.windows.listening.until()) or 0
         listens = until >= (now - _LISTENS_FOR).timestamp()
         return self._result(decision, max(now, self.due(decision)), watched=listens)
 
@@ -154,9 +153,7 @@ class ReminderLifecycle:
         """Whether it has a brushing that is neither a buzz nor a habitual extra one."""
         config, brushings = self.log.config, self._store.brushings
         if config.keeps_trial_method:  # by name too, which differs after a change of zone
-            return bool(brushings.in_window(window)) or brushings.any_between(
-                *self._span(window), 0
-            )
+            return brushings.any_in(window) or brushings.any_between(*self._span(window), 0)
         (start, stop), decision = self._span(window), decision or self._store.decisions.of(window)
         if decision and (outlook := decision.inputs.outlook) and outlook.counts_from:
             hour = decision.inputs.in_log(outlook.counts_from)

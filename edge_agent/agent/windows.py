@@ -42,16 +42,21 @@ def refresh(store: Store, config: Config) -> None:
     has_brush = bool(windows.changed and sees_absences and store.brushes.all())
     while windows.changed:
         window = windows.changed.pop()
-        source, span = windows.source(window, config.shortest_brushing_s), calendar.span(window)
+        source = windows.source(window, config.shortest_brushing_s)
         absence = Absence(source.absence) if source.absence and sees_absences else None
-        if calendar.start_h(window) > config.usual_hour(window):
+        if calendar.firsts and calendar.start_h(window) > config.usual_hour(window):
             absence = Absence.FLIGHT
         if has_brush:
-            absence = absence or (Absence.UNHEARD if _is_unheard(store, *span) else None)
+            absence = absence or (
+                Absence.UNHEARD if _is_unheard(store, *calendar.span(window)) else None
+            )
             was = next((it.absence for it in windows.rows(window, window + 1)), None)
             if (absence is Absence.UNHEARD) != (was is Absence.UNHEARD):
                 windows.changed.update((window - 1, window + 1))
-        watched = watch(windows, span)
+        if source.first_hour is not None and not source.result:  # its row is the same if unwatched
+            windows.put(_row(window, source, False)._replace(absence=absence), empty=False)
+            continue
+        watched = watch(windows, span := calendar.span(window))
         # Silence shows a miss only if the brush was at home. Its own memory always does.
         doubted = absence is Absence.FLIGHT or (
             absence and has_brush and not covers(windows.downloaded, *span)

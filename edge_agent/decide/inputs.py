@@ -68,7 +68,7 @@ class DecisionInputs:
     def to_json(self) -> dict[str, Any]:
         return {
             _LOGGED_AS.get(it.name, it.name): value._asdict() if it.name in _NESTED else value
-            for it in fields(self)
+            for it in _FIELDS
             if (value := getattr(self, it.name)) is not it.default
         }
 
@@ -80,3 +80,6 @@ class DecisionInputs:
         }
         nested = {name: kind(**values[name]) for name, kind in _NESTED.items() if values[name]}
         return cls(**values | nested)
+
+
+_FIELDS = fields(DecisionInputs)

@@ -9,11 +9,12 @@ from edge_agent.decide.wording import message_for
 from edge_agent.routine.windows import instant
 
 STALE_AFTER = timedelta(minutes=30)
+_MINUTE = timedelta(minutes=1)
 
 
 def due_at(decision: Decision, config: Config, *, follow_up: bool = False) -> datetime:
     """The planned wall-clock time in today's zone, kept inside the window when clocks spring on."""
-    last_minute = config.calendar.start(decision.window + 1) - timedelta(minutes=1)
+    last_minute = config.calendar.start(decision.window + 1) - _MINUTE
     hour = (follow_up and decision.follow_up_hour) or decision.hour
     return min(instant(decision.window, hour, config.zone), last_minute)
 

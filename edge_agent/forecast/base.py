@@ -12,6 +12,9 @@ BINS = 72
 _EDGES_H = np.linspace(0, WINDOW_H, BINS + 1)
 _QUANTILES = np.array([0.159, 0.5, 0.841])
 CENTRES_H = (_EDGES_H[1:] + _EDGES_H[:-1]) / 2
+_FINE = np.clip((np.arange(5 * BINS) + 0.5) / 5 - 0.5, 0, BINS - 1)
+_FINE_BINS = np.minimum(_FINE.astype(int), BINS - 2)
+_FINE_SHARES = _FINE - _FINE_BINS
 
 
 class Forecast(NamedTuple):
@@ -30,16 +33,15 @@ def bell(mean: Array, sd: Array) -> Array:
 def share_before(mass: Array, hours: Array) -> Array:
     """For each of `hours`, which are the same for the whole batch."""
     bins = mass.shape[-1]
-    place = np.clip(hours * (bins / WINDOW_H), 0, bins)
+    place = np.minimum(np.maximum(hours * (bins / WINDOW_H), 0), bins)
     index = np.minimum(place.astype(int), bins - 1)
-    return mass.cumsum(-1)[..., index] - mass[..., index] * (index + 1 - place)
+    return mass.cumsum(-1).take(index, -1) - mass.take(index, -1) * (index + 1 - place)
 
 
 def finer(mass: Array) -> Array:
     """For every two minutes. A narrow peak would otherwise pull plans to its bins' edges."""
-    place = np.clip((np.arange(5 * BINS) + 0.5) / 5 - 0.5, 0, BINS - 1)
-    index, logs = np.minimum(place.astype(int), BINS - 2), np.log(mass)
-    fine = np.exp(logs[..., index] + np.diff(logs)[..., index] * (place - index))
+    logs = np.log(mass)
+    fine = np.exp(logs[..., _FINE_BINS] + np.diff(logs)[..., _FINE_BINS] * _FINE_SHARES)
     return fine / fine.sum(-1, keepdims=True)
 
 

@@ -35,6 +35,8 @@ class Calendar(NamedTuple):
     def locate(self, local: datetime) -> tuple[int, float]:
         """The window that holds a time on its own wall clock, and its hour."""
         plain, hour = locate(local)
+        if self.shifts == (0,):
+            return plain, hour
         back = -1
         while hour + back * WINDOW_H < self.start_h(plain - back):
             back += 1

@@ -32,6 +32,9 @@ class Brushings(Tables):
         query = f"select {BRUSHING} from brushings where window_id = ? order by start"
         return [brushing_from(*row) for row in self._run(query, [window])]
 
+    def any_in(self, window: int) -> bool:
+        return self._value("select exists (select 1 from brushings where window_id = ?)", [window])
+
     def any_between(self, start: float, stop: float, shortest_s: float) -> bool:
         query = f"select 1 from brushings where start >= ?1 and {LONG_ENOUGH} and start < ?3"
         return self._value(f"select exists ({query})", [start, shortest_s, stop])

@@ -111,7 +111,6 @@ def decision_from(window: int, decided_at: float, *rest: Any) -> Decision:
     hour, probability, draw, reason, model_version, inputs, follow_up_hour, *later = rest
     *results, final_probability, weighing = later
     result, follow_up_result = (each and Result(each) for each in results)
-    logged = json.loads(inputs) | ({"weighing": json.loads(weighing)} if weighing else {})
     return Decision(
         window,
         datetime.fromtimestamp(decided_at, UTC),
@@ -120,8 +119,14 @@ def decision_from(window: int, decided_at: float, *rest: Any) -> Decision:
         draw,
         Reason(reason),
         model_version,
-        DecisionInputs.from_json(logged),
+        _inputs_from(inputs, weighing),
         result,
         follow_up_hour,
         follow_up_result,
     )
+
+
+@lru_cache(4)  # they stay the same as a decision's results come in
+def _inputs_from(inputs: str, weighing: str | None) -> DecisionInputs:
+    final = {"weighing": json.loads(weighing)} if weighing else {}
+    return DecisionInputs.from_json(json.loads(inputs) | final)

@@ -25,7 +25,7 @@ class Observations(Tables):
         """Of two versions of one, the higher `rank` is kept."""
         (brush, key), (brushing, *span, edit) = observation.key, observation
         query = "select earliest, latest from reports where brush = ? and key = ?"
-        old = self._run(query, [brush, key]).fetchall()
+        old = self._run(query, [brush, key]).fetchall() if brush else []  # a typed one never moves
         # Only a record is dated anew. A live start stays with the clock that gave it.
         replaced = f"{_FIGURES}, {_DATING}" if brushing.stored else _FIGURES
         clock = "open" if unconfirmed else None
