@@ -65,6 +65,7 @@ class Learner:
         settings = repr((self._version, bundle.version, *parts))
         planners = (self._planner.start(),) * len(config.all_routines)
         blank = LearnerState(planners, Receptivity.start(self._policy))
+        self._latest: tuple[PlannerState, object, AdjustedForecast] | None = None
         self._checkpoints = Checkpoints(log, settings, blank, self.learn_log)
 
     def models(self) -> Models:
@@ -76,13 +77,14 @@ class Learner:
         return self._checkpoints.state_before(window, lambda: not self._forecasters.faults)
 
     def decide(self, window: int, now: datetime, state: LearnerState, salt: str) -> Decision:
-        inputs = self._inputs(self._own(state, window), window, salt)
-        if isinstance(policy := self._policy, Learned):
-            sent_today = int(state.receptivity.sent_today(np.array(window)))
-            gain = self._gain(state, window, now)
-            inputs = replace(inputs, send_rule=policy.send_rule, sent_today=sent_today, gain=gain)
-        else:
-            inputs = replace(inputs, probability=self._config.fixed_probability)
+        policy: dict[str, Any] = {"probability": self._config.fixed_probability}
+        if isinstance(self._policy, Learned):
+            policy = {
+                "send_rule": self._policy.send_rule,
+                "sent_today": int(state.receptivity.sent_today(np.array(window))),
+                "gain": self._gain(state, window, now),
+            }
+        inputs = self._inputs(self._own(state, window), window, salt=salt, **policy)
         return make_decision(window, now, inputs, self._seed, self._version)
 
     def reprice(self, decision: Decision, now: datetime) -> Decision:
@@ -115,7 +117,7 @@ class Learner:
                     row if routine is own else WindowRow(row.window, Outcome.UNOBSERVED),
                     routine.shift,
                 )
-                forecast = self._planner.expect(planner, _slot(routine, row.window, enrolled))
+                forecast = self._expect(planner, routine, row.window, enrolled)
                 planners.append(self._planner.learn(planner, forecast, facts))
             state = LearnerState(tuple(planners), receptivity)
         return state
@@ -132,12 +134,21 @@ class Learner:
         situation = dict(zip(SITUATION, features.tolist(), strict=False))
         return GainEstimate(float(mean), float(sd), situation, context)
 
+    def _expect(
+        self, state: PlannerState, routine: Routine, window: int, enrolled: int
+    ) -> AdjustedForecast:
+        """A window is learned from with the forecast that it was decided by, so that is kept."""
+        key = routine.name, window, enrolled
+        if not (self._latest and self._latest[0] is state and self._latest[1] == key):
+            self._latest = state, key, self._planner.expect(state, _slot(routine, window, enrolled))
+        return self._latest[2]
+
     def _own(self, state: LearnerState, window: int) -> PlannerState:
         return state.planners[self._config.all_routines.index(self._config.routine(window))]
 
-    def _inputs(self, state: PlannerState, window: int, salt: str) -> DecisionInputs:
+    def _inputs(self, state: PlannerState, window: int, **others: Any) -> DecisionInputs:
         config, routine = self._config, self._config.routine(window)
-        forecast = self._planner.expect(state, _slot(routine, window, self._windows.first()))
+        forecast = self._expect(state, routine, window, self._windows.first())
         forecasts = {}
         for name in self._forecasters.forecasters:
             own: Forecast | AdjustedForecast = forecast
@@ -151,10 +162,10 @@ class Learner:
             tolerance_h=config.tolerance_h,
             forecasts=forecasts,
             mean=_number(forecast.mean),
-            salt=salt,
             routine=None if routine.name == MAIN else routine.name,
             day_shift=routine.shift or None,
             **self._planners_inputs(state, forecast),
+            **others,
         )
 
     def _planners_inputs(self, state: PlannerState, forecast: AdjustedForecast) -> dict[str, Any]:

@@ -167,7 +167,7 @@ class ReminderLifecycle:
 
     def _result(self, decision: Decision, at: datetime, *, watched: bool) -> Result:
         brushed = self.is_answered(decision.window, decision)
-        reminded = self._store.decisions.was_reminded(self._span(decision.window))
+        reminded = not brushed and self._store.decisions.was_reminded(self._span(decision.window))
         return result_at(
             at, decision, self.log.config, brushed=brushed, reminded=reminded, watched=watched
         )
@@ -175,7 +175,7 @@ class ReminderLifecycle:
     def _span(self, window: int) -> tuple[float, float]:
         """After a flight, its early hours may have been another part of the day."""
         config, (start, stop) = self.log.config, self.log.calendar.span(window)
-        if self._store.windows.absence(window) == Absence.FLIGHT:
+        if not config.keeps_trial_method and self._store.windows.absence(window) == Absence.FLIGHT:
             usual = instant(window, config.usual_hour(window), config.zone)
             start = max(start, (usual - _AFTER_FLIGHT).timestamp())
         return start, stop

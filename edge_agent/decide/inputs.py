@@ -67,7 +67,7 @@ class DecisionInputs:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            _LOGGED_AS.get(it.name, it.name): value._asdict() if it.name in _NESTED else value
+            _KEYS[it.name]: value._asdict() if it.name in _NESTED else value
             for it in _FIELDS
             if (value := getattr(self, it.name)) is not it.default
         }
@@ -75,11 +75,10 @@ class DecisionInputs:
     @classmethod
     def from_json(cls, logged: dict[str, Any]) -> Self:
         """What is missing is None, so that an audit can report it."""
-        values: dict[str, Any] = {
-            it: logged.get(_LOGGED_AS.get(it, it)) for it in cls.__match_args__
-        }
+        values: dict[str, Any] = {name: logged.get(key) for name, key in _KEYS.items()}
         nested = {name: kind(**values[name]) for name, kind in _NESTED.items() if values[name]}
         return cls(**values | nested)
 
 
 _FIELDS = fields(DecisionInputs)
+_KEYS = {it.name: _LOGGED_AS.get(it.name, it.name) for it in _FIELDS}
