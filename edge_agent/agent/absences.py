@@ -27,7 +27,6 @@ def note_absences(log: Log, current: int, now: datetime) -> None:
             first, last = sorted([log.calendar.locate(there)[0], current])
             store.windows.add_absences(range(first, last + 1), Absence.FLIGHT)
             # Flying west, a window can come round again, and then needs reminders of its own.
-            relived = (store.decisions.result_at(current) or now.timestamp()) < log.calendar.span(
-                current
-            )[0]
+            began, result_at = log.calendar.span(current)[0], store.decisions.result_at(current)
+            relived = result_at is not None and result_at < began
             store.decisions.set_aside_after(current - relived, now.timestamp())

@@ -32,12 +32,11 @@ def schedule(
     # One that has lapsed, or that a brushing has made needless, will have no alarm to record it.
     if not (decision := reminders.decide(current, now)).is_settled:
         result = reminders.expected_result(decision, now)
-        needless = result is Result.ALREADY_BRUSHED and not motor_is_running  # it may be a buzz
-        lapsed = reminders.due(decision) <= now and result not in (
-            *STILL_PLANNED,
-            Result.ALREADY_BRUSHED,
-        )
-        if needless or lapsed:
+        if result is Result.ALREADY_BRUSHED:
+            is_final = not motor_is_running  # it may be a buzz
+        else:
+            is_final = reminders.due(decision) <= now and result not in STILL_PLANNED
+        if is_final:
             reminders.record_result(decision, result, now)
     standing, to_ring = [], []
     # After a pause too, since only an alarm will wake the host to ask for more.
@@ -46,7 +45,8 @@ def schedule(
         steps = [decision]
         if result is Result.SENT and not decision.result and decision.follow_up_hour is not None:
             sent = replace(decision, result=result)
-            steps += [sent] * (reminders.expected_result(sent, now) is not Result.NOT_WATCHED)
+            if reminders.expected_result(sent, now) is not Result.NOT_WATCHED:
+                steps.append(sent)
         for step in steps:
             id, at = step.pending_id, max(now, reminders.due(step))
             standing.append(Alarm(id, at, result, step))

@@ -21,7 +21,7 @@ MAIN = "main"
 _DAY_STARTS_H = 4
 _MARGIN_H = 1  # a usual time nearer than this to a window's end moves the day's start
 _SHORTEST_DAY_H, _SHORTEST_ODD_DAY_H, _LONGEST_DAY_H = 10, 13, 22  # from morning to evening
-_NO_END, _DAY = 2**31, timedelta(days=1)
+_DAY = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -88,10 +88,8 @@ class Routine:
 
     @cached_property
     def windows(self) -> list[range]:
-        spans = (text.partition("..")[::2] for text in self.dates)
-        return [
-            range(_window(first), _window(last) + 2 if last else _NO_END) for first, last in spans
-        ]
+        spans = map(_days, self.dates)
+        return [range(first_window(first), first_window(last) + 2) for first, last in spans]
 
     def _fits(self, shift: float, margin_h: float) -> bool:
         return self._margin(shift) >= margin_h
@@ -113,11 +111,7 @@ def with_days(
 
     With no `last`, it runs until the next span that was already planned.
     """
-    spans = [
-        (owner, date.fromisoformat(start), date.fromisoformat(end) if end else date.max)
-        for owner, routine in routines.items()
-        for start, _, end in (text.partition("..") for text in routine["dates"])
-    ]
+    spans = [(owner, *_days(text)) for owner, it in routines.items() for text in it["dates"]]
     last = last or min((start - _DAY for _, start, _ in spans if start > first), default=date.max)
     kept = [(owner, start, min(end, first - _DAY)) for owner, start, end in spans if start < first]
     kept += [(owner, max(start, last + _DAY), end) for owner, start, end in spans if end > last]
@@ -137,5 +131,7 @@ def _hour(clock: str, shift: float, evening: bool) -> float:
     return (minutes - 60 * WINDOW_H * evening) / 60
 
 
-def _window(day: str) -> int:
-    return first_window(date.fromisoformat(day))
+def _days(span: str) -> tuple[date, date]:
+    """Its first and last. One with no end runs to `date.max`."""
+    first, _, last = span.partition("..")
+    return date.fromisoformat(first), date.fromisoformat(last) if last else date.max

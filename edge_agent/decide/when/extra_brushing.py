@@ -28,7 +28,7 @@ class ExtraBrushing(NamedTuple):
 
     def includes(self, hours: Array, usual: Array) -> Array:
         """Which of `hours`, on a last axis, are the habit's."""
-        nearer = abs(hours - self.hour[..., None]) < abs(hours - usual[..., None])
+        nearer = _is_nearer(hours, self.hour[..., None], usual[..., None])
         return nearer & (self.strength > _HABIT)[..., None]
 
     def after(self, first: Array, last: Array, usual: Array) -> tuple["ExtraBrushing", Array]:
@@ -36,9 +36,13 @@ class ExtraBrushing(NamedTuple):
         both = last - first > _APART_H
         last_is_routine = both & (abs(last - usual) < abs(first - usual))
         routine, extra = np.where(last_is_routine, [last, first], [first, last])
-        alone = ~both & (abs(first - self.hour) < abs(first - usual))
+        alone = ~both & _is_nearer(first, self.hour, usual)
         learned = ExtraBrushing(
             np.where(both, extra, self.hour),
             self.strength + _RISE * both * (1 - self.strength) - _FADE * alone * self.strength,
         )
         return learned, np.where(alone & (self.strength > _HABIT), np.nan, routine)
+
+
+def _is_nearer(hour: Array, extra: Array, usual: Array) -> Array:
+    return abs(hour - extra) < abs(hour - usual)
