@@ -1,15 +1,13 @@
-"""`add`, `correct`, `delete`, `people` and `erase`: putting the record right."""
+"""`add`, `correct` and `delete`: putting the record right."""
 
-import sys
-from contextlib import suppress
 from datetime import timedelta
 
 import click
 
-from edge_agent.cli.common import date_order_option, json_option, show, typed_time
-from edge_agent.cli.home import device_clock, named_person, open_agent, pass_person
-from edge_agent.config.home import Home, PersonFolder
-from edge_agent.errors import ConfigError, DeliveryError, InputError, StoreError
+from edge_agent.cli.common import date_order_option, typed_time
+from edge_agent.cli.home import device_clock, open_agent, pass_person
+from edge_agent.config.home import PersonFolder
+from edge_agent.errors import InputError
 from edge_agent.routine.brushing import Brushing
 
 
@@ -82,40 +80,6 @@ def delete(person: PersonFolder, time: tuple[str, ...], date_order: str | None) 
     click.echo(f"Deleted. `edge-agent correct {at:%Y-%m-%d %H:%M} --undo` puts it back.")
 
 
-@click.command()
-@json_option
-@click.pass_obj
-def people(home: Home, as_json: bool) -> None:
-    """List the people on this device. `init --person NAME` adds one."""
-    everyone = home.everyone()
-    rows = [{"name": it.name or None, "folder": str(it.folder)} for it in everyone]
-    unnamed = "(no name; give one with `edge-agent init --name NAME`)"
-    show(as_json, rows, "\n".join(it.name or unnamed for it in everyone) or "Nobody is set up yet.")
-
-
-@click.command()
-@click.option("--yes", is_flag=True, help="Do not ask first.")
-@pass_person
-@click.pass_obj
-def erase(home: Home, person: PersonFolder, yes: bool) -> None:
-    """Erase a person for good: their settings, log and backups."""
-    from edge_agent.service.owners import disown
-
-    if not person.config_path.exists():
-        person.config()  # says that nobody is there
-    if len(home.everyone()) > 1 and person.name and not named_person():
-        raise InputError("several people are set up here; say who with --person")
-    who = person.name or f"the person in {person.folder}"
-    if not yes:
-        if not sys.stdin.isatty():
-            raise InputError(f"erasing {who} cannot be undone; add --yes to go ahead")
-        click.confirm(f"Erase {who} for good?", abort=True)
-    disown(home, person)
-    _leave_home_assistant(person)
-    person.erase()
-    click.echo(f"Erased {who}.")
-
-
 def _seconds(duration: str | None) -> float | None:
     from edge_agent.files.numbers import parse_seconds
 
@@ -123,17 +87,3 @@ def _seconds(duration: str | None) -> float | None:
         return parse_seconds(duration or "")
     except ValueError as error:
         raise InputError(f"the duration {duration!r} {error}") from None
-
-
-def _leave_home_assistant(person: PersonFolder) -> None:
-    import asyncio
-
-    from edge_agent.notify.base import attempt
-    from edge_agent.notify.home_assistant import retract
-
-    with suppress(ConfigError, StoreError), open_agent(person) as agent:
-        try:
-            if url := agent.config.mqtt_url:
-                asyncio.run(attempt(retract(url, agent.identifier())))
-        except DeliveryError as error:
-            click.echo(f"The MQTT broker still holds their last state ({error}).", err=True)
