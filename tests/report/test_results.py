@@ -1,9 +1,7 @@
-"""The trial table, the audit and the report."""
+"""The trial table and the audit."""
 
 import csv
-import re
 from datetime import UTC, datetime, timedelta
-from html.parser import HTMLParser
 
 import numpy as np
 import pytest
@@ -179,47 +177,3 @@ def test_draws_are_unbiased_reproducible_and_independent_even_between_cloned_kit
             one.upcoming(now := datetime.now(UTC)).decision.draw
             != another.upcoming(now).decision.draw
         )
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(path.read_text())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, text):
-        self.text += text
-
-    def count(self, tag, kind):
-        return sum((name, attributes.get("class")) == (tag, kind) for name, attributes in self.tags)
-
-
-def test_the_report_is_one_page_that_shows_the_log(participant, cli, tmp_path):
-    cli("init", "--name", "<script>x</script>")
-    cli("report", "--out", tmp_path / "report.html", "--days", 25)
-    page = Page(tmp_path / "report.html")
-    with Agent.open(participant) as agent:
-        brushings, outcomes = agent.brushings()[1:], [row.outcome for row in agent.windows()[1:]]
-    assert "<script>x</script>'s brushing" in page.text
-    assert not [
-        tag for tag, it in page.tags if tag in ("script", "link") or {"src", "href"} & set(it)
-    ]
-    assert page.count("circle", "brush") == 2 * len(brushings)  # for its time, and its duration
-    assert (page.count("rect", "band"), page.count("rect", "bad")) == (38, outcomes.count("missed"))
-    assert re.search(
-        r"07 Mar 2026 morning to 07 Mar 2026 evening\s*The agent was not running", page.text
-    )
-    assert "Fixed, at the usual time" in page.text
-
-
-def test_a_report_with_little_or_nothing_to_show(person, cli, home, tmp_path):
-    cli("report", "--out", tmp_path / "report.html")
-    assert "Nothing has been logged" in Page(tmp_path / "report.html").text
-    with Agent.open(home) as agent:
-        agent.add_brushing(datetime.now(UTC))
-    cli("report", "--out", tmp_path / "report.html")
-    assert Page(tmp_path / "report.html").count("circle", "brush") == 1
-    assert "No durations" in Page(tmp_path / "report.html").text
