@@ -2,15 +2,15 @@
 
 import math
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Self
 
-from edge_agent.agent import alarms, downloads, redating
-from edge_agent.agent.brushings import apply_edit, save
+from edge_agent.agent import alarms, downloads, edits, imports, redating
+from edge_agent.agent.brushings import save
 from edge_agent.agent.deliveries import DeliveryQueue
 from edge_agent.agent.learner import Models
 from edge_agent.agent.live import LiveBrushings
@@ -31,10 +31,13 @@ from edge_agent.errors import InputError
 from edge_agent.forecast.bundle import Bundle, default_bundle, load_bundle
 from edge_agent.forecast.runtime import Runtime, onnx_runtime
 from edge_agent.recommend.days import RECENT_DAYS, DaySeries
-from edge_agent.routine.brushing import Brushing, check_moment
-from edge_agent.routine.merge import Edit, Observation
+from edge_agent.routine.brushing import EARLIEST, Account, Brushing, check_moment
+from edge_agent.routine.merge import shown
+from edge_agent.routine.observation import Edit, Observation
 from edge_agent.routine.windows import Outcome, locate
+from edge_agent.store.brushings import Change
 from edge_agent.store.deliveries import APP, Delivery, Status
+from edge_agent.store.imports import Import
 from edge_agent.store.outbox import Outbox
 from edge_agent.store.tables import moment
 from edge_agent.store.windows import WindowRow
@@ -141,22 +144,46 @@ class Agent:
     def add_brushings(self, brushings: Iterable[Brushing]) -> int:
         """Log all of them or none. Returns how many were new."""
         with self._log.writing():
-            return save(self._log, map(Observation.exact, brushings))
+            return save(self._log, map(Observation.exact, brushings)).added
+
+    def enter_brushing(self, account: Account) -> edits.Entered:
+        """For one that the person has just typed, which also overrules their own deletion."""
+        with self._log.writing():
+            return edits.enter(self._log, account)
+
+    def import_brushings(
+        self, accounts: Sequence[Account], name: str, dry_run: bool = False
+    ) -> imports.Imported:
+        """Log all of them or none, so that `undo_import` can take them out again."""
+        return imports.take(self._log, accounts, name, dry_run=dry_run)
+
+    def undo_import(self, number: int) -> Change:
+        with self._log.writing():
+            return imports.undo(self._log, number)
+
+    def imports(self) -> list[Import]:
+        with self._log.reading() as store:
+            return store.imports.all()
+
+    def brushing_at(self, at: datetime) -> Brushing:
+        """The one that starts in that minute. With no time zone, `at` is as `log` shows it."""
+        with self._log.reading():
+            return shown(edits.group_at(self._log, at))
 
     def correct_brushing(
         self, at: datetime, start: datetime | None = None, duration_s: float | None = None
-    ) -> None:
-        """Change the brushing that starts in the minute of `at`."""
-        Brushing(start or at, duration_s)  # checks them
-        self._edit(at, Edit(False, start and start.astimezone(self.config.zone), duration_s))
+    ) -> Brushing:
+        """Change the one that `brushing_at` finds. Returns it as it now is."""
+        Brushing(start or EARLIEST, duration_s)  # checks them
+        return self._edit(at, Edit(False, start and start.replace(microsecond=0), duration_s))
 
-    def delete_brushing(self, at: datetime) -> None:
+    def delete_brushing(self, at: datetime) -> Brushing:
         """No download or import brings it back."""
-        self._edit(at, Edit(deleted=True))
+        return self._edit(at, Edit(deleted=True))
 
-    def revert_brushing(self, at: datetime) -> None:
+    def revert_brushing(self, at: datetime) -> Brushing:
         """Undo a correction or a deletion."""
-        self._edit(at, None)
+        return self._edit(at, None)
 
     def listened(self, start: datetime, stop: datetime) -> None:
         """Say that a brushing in this span would have been logged, so a window can be missed."""
@@ -305,7 +332,7 @@ class Agent:
             brushings = [each for window in windows for each in store.brushings.in_window(window)]
             rows = store.windows.rows(windows.start, today)
         seen = {row.window for row in rows if row.outcome is not Outcome.UNOBSERVED}
-        dated = [it for it in brushings if not it.time_uncertain and locate(it.start)[0] in windows]
+        dated = [it for it in brushings if not it.time_is_guess and locate(it.start)[0] in windows]
         return DaySeries.of_brushings(dated, set(windows) - seen, windows)
 
     def listened_until(self) -> datetime | None:
@@ -373,13 +400,14 @@ class Agent:
 
     def _save_heard(self, brushings: list[Brushing]) -> None:
         wrong, unconfirmed = self._trust is Trust.WRONG, self._trust is not Trust.CONFIRMED
-        heard = [Observation.exact(replace(each, time_uncertain=wrong)) for each in brushings]
+        unchecked = bool(self._epoch and not self._epoch.is_checked)
+        marked = (replace(it, time_uncertain=wrong, clock_unchecked=unchecked) for it in brushings)
         with self._log.writing():
-            save(self._log, heard, unconfirmed=unconfirmed)
+            save(self._log, map(Observation.exact, marked), unconfirmed=unconfirmed)
 
-    def _edit(self, at: datetime, edit: Edit | None) -> None:
+    def _edit(self, at: datetime, edit: Edit | None) -> Brushing:
         with self._log.writing():
-            apply_edit(self._log, _seconds(at), edit)
+            return edits.apply_edit(self._log, at, edit)
 
 
 def _bundle(config: Config) -> Bundle:

@@ -1,23 +1,16 @@
-"""Saves observations and edits, and keeps the brushings in step with them."""
+"""Saves observations, and keeps the brushings in step with them."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import datetime
 
 from edge_agent.agent.log import Log
-from edge_agent.routine.merge import (
-    NEAR_S,
-    REACH_S,
-    Edit,
-    Observation,
-    edit_of,
-    edited,
-    group_at,
-    group_by_brushing,
-    is_deleted,
-    merged,
-)
+from edge_agent.routine.merge import edit_of, edited, group_by_brushing, is_deleted, merged
+from edge_agent.routine.observation import NEAR_S, REACH_S, Group, Observation
+from edge_agent.store.brushings import Change
 from edge_agent.store.observations import Ranges
+
+ZONES_APART_S = 26 * 3600
 
 
 def save(
@@ -26,8 +19,8 @@ def save(
     *,
     read_at: float | None = None,
     unconfirmed: bool = False,
-) -> int:
-    """Returns how many brushings are new. `unconfirmed` ones are re-dated if the clock steps.
+) -> Change:
+    """`unconfirmed` ones are re-dated if the clock steps.
 
     Of two versions of an observation the longer is kept, or the one with the earlier `read_at`.
     """
@@ -35,7 +28,7 @@ def save(
     for each in observations:
         rank = -read_at if read_at else each.duration_s + bool(each.brushing.end_seen) / 2
         changed += put(log, each, rank, unconfirmed=unconfirmed)
-    return derive(log, changed)
+    return derive(log, changed + _adopt_offsets(log, changed))
 
 
 def put(log: Log, observation: Observation, rank: float, *, unconfirmed: bool) -> Ranges:
@@ -45,29 +38,44 @@ def put(log: Log, observation: Observation, rank: float, *, unconfirmed: bool) -
     return log.store.observations.put(observation, rank, unconfirmed=unconfirmed)
 
 
-def apply_edit(log: Log, at: float, edit: Edit | None) -> None:
-    """To the brushing that is shown at that time. None undoes what was done to it."""
-    table = log.store.observations
-    times = [at, *table.starts_shown_between(at - NEAR_S, at + NEAR_S)]
-    groups = group_by_brushing(table.between(*_region(log, min(times), max(times))))
-    group = group_at(groups, datetime.fromtimestamp(at, log.zone), undoing=edit is None)
-    if edit and (earlier := edit_of(group)):
-        duration_s = earlier.duration_s if edit.duration_s is None else edit.duration_s
-        edit = Edit(edit.deleted, edit.start or earlier.start, duration_s)
-    for observation in group:
-        table.set_edit(observation, edit)
-    derive(log, [(each.earliest, each.latest) for each in group])
-
-
-def derive(log: Log, changed: Ranges) -> int:
-    """Returns by how many the brushings grew."""
+def derive(log: Log, changed: Ranges) -> Change:
     if not changed:
-        return 0
-    region = _region(log, min(span[0] for span in changed), max(span[1] for span in changed))
+        return Change()
+    region = _region(log, *_hull(changed))
     groups = group_by_brushing(log.store.observations.between(*region))
     kept = ((merged(group), edit_of(group)) for group in groups if not is_deleted(group))
     shown = ((int(it.start.timestamp()), edited(it, edit)) for it, edit in kept)
     return log.store.brushings.replace(*region, shown, log.calendar)
+
+
+def groups_between(log: Log, first: float, last: float) -> list[Group]:
+    """All that are there, were there or were moved there, and perhaps more."""
+    return group_by_brushing(log.store.observations.between(*_region(log, first, last)))
+
+
+def _adopt_offsets(log: Log, changed: Ranges) -> Ranges:
+    """A time that came with no UTC offset takes that of a surer or older one at its clock time.
+
+    So a change of time zone cannot part two accounts of one brushing.
+    """
+    table, moved = log.store.observations, Ranges()
+    if not (changed and table.any_assumed(*_hull(changed, ZONES_APART_S))):
+        return moved
+    clocks = table.wall_clocks(*_hull(changed, 2 * ZONES_APART_S))
+    times = [clock.seconds for clock in clocks]
+    for own in (clock for clock in clocks if clock.zone_assumed):
+        first = bisect_left(times, own.seconds - NEAR_S)
+        if len(near := clocks[first : bisect_right(times, own.seconds + NEAR_S, first)]) > 1:
+            *_, differs, offset_s = min(
+                (it.zone_assumed, it.import_number, it.offset_s != own.offset_s, it.offset_s)
+                for it in near
+            )
+            moved += table.set_offset(own, offset_s) if differs else []
+    return moved
+
+
+def _hull(ranges: Ranges, margin_s: float = 0) -> tuple[float, float]:
+    return min(it[0] for it in ranges) - margin_s, max(it[1] for it in ranges) + margin_s
 
 
 def _region(log: Log, first: float, last: float) -> tuple[float, float]:

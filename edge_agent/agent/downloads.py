@@ -10,7 +10,7 @@ from edge_agent.brush.history import Download
 from edge_agent.brush.paired import Brush
 from edge_agent.brush.tracker import SHORTEST_S
 from edge_agent.clock.trust import ClockEpoch, Trust
-from edge_agent.routine.merge import Observation
+from edge_agent.routine.observation import Observation
 from edge_agent.routine.windows import WINDOW_H
 from edge_agent.store.store import Store
 
@@ -31,14 +31,17 @@ def take(log: Log, address: str, download: Download, at: float, epoch: ClockEpoc
             store.windows.doubtful.add(record.earliest, record.latest)
     if epoch and unconfirmed and epoch.floor and "synced_at" not in brush.unconfirmed:
         # They may have been heard live by an earlier clock, which disagreed with this one.
-        ends = brush.synced_at or epoch.floor, epoch.floor + WINDOW_H * 3600
+        ends = brush.synced_at or epoch.floor, epoch.floor + WINDOW_H * 3600, at
         own = [record.spanning(*ends) for record in own]
+    if epoch and not epoch.is_checked:
+        own = [it._replace(brushing=replace(it.brushing, clock_unchecked=True)) for it in own]
     if wrong:  # the cursor stays, so that a later download dates them
         own = [it._replace(brushing=replace(it.brushing, time_uncertain=True)) for it in own]
-        return save(log, own, read_at=_NEVER, unconfirmed=True)
+        return save(log, own, read_at=_NEVER, unconfirmed=True).added
     changes = {"reached_at": at}
     if download.whole:
         changes["synced_at"] = at
+        brush = replace(brush, clock_doubt_s=epoch.doubt_s if epoch else 0)
         if not (download.continuous and brush.synced_at):
             changes["unbroken_from"] = _note_break(store, brush, records, at)
     vague = {name for name in brush.unconfirmed if name not in changes}
@@ -53,7 +56,7 @@ def take(log: Log, address: str, download: Download, at: float, epoch: ClockEpoc
     )
     store.brushes.put(brush)
     note_downloaded(store)
-    return save(log, own, read_at=at, unconfirmed=unconfirmed)
+    return save(log, own, read_at=at, unconfirmed=unconfirmed).added
 
 
 def note_downloaded(store: Store) -> None:

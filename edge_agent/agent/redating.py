@@ -8,7 +8,7 @@ from edge_agent.agent.brushings import derive, put
 from edge_agent.agent.downloads import note_downloaded
 from edge_agent.agent.log import Log
 from edge_agent.clock.trust import ClockChange, ClockEpoch, ClockReading, Trust, assess_clock
-from edge_agent.routine.merge import REACH_S, Observation
+from edge_agent.routine.observation import REACH_S
 from edge_agent.store.store import Store
 
 _ADRIFT_S = 30 * 86400  # the clocks that date a brushing's record may be out as well
@@ -35,6 +35,8 @@ def follow_clock(log: Log, reading: ClockReading) -> ClockEpoch:
         _widen_orphans(log, epoch.began_at - last.began_at)
         if last.trust is Trust.UNCONFIRMED:  # under a wrong clock, only brushings are logged
             _shift_rest(log, last.began_at, shift_s)
+    if last and (fresh or shift_s or epoch.doubt_s != last.doubt_s):
+        _mark_unchecked(log, epoch, was_checked=None if fresh else last.is_checked)
     if last and epoch.trust is not Trust.WRONG:
         _clear_future(log, reading.now.timestamp())
     # The clock that sent the last reminder may have been this far behind, so it may be recent.
@@ -48,16 +50,33 @@ def follow_clock(log: Log, reading: ClockReading) -> ClockEpoch:
     return epoch
 
 
+def _mark_unchecked(log: Log, epoch: ClockEpoch, *, was_checked: bool | None) -> None:
+    """All that this epoch has dated gains the mark, or loses it."""
+    store, since = log.store, epoch.floor or epoch.began_at
+    for brush in store.brushes.all():
+        if "synced_at" in brush.unconfirmed:
+            store.brushes.put(replace(brush, clock_doubt_s=epoch.doubt_s))
+    if epoch.is_checked != was_checked:
+        derive(log, store.observations.mark_unconfirmed(unchecked=not epoch.is_checked))
+        store.windows.summarise_again(log.calendar.window_at(since))
+    store.windows.unchecked.remove(since, math.inf)
+    if not epoch.is_checked:
+        store.windows.unchecked.add(since, math.inf)
+
+
 def _shift_observations(log: Log, by_s: float, *, still_wrong: bool) -> None:
     changed, by = [], timedelta(seconds=round(by_s))
-    for rank, (old, earliest, latest, edit) in log.store.observations.take_unconfirmed():
+    for rank, observation in log.store.observations.take_unconfirmed():
+        old, earliest, latest, *_ = observation
         new = replace(
             old,
             start=old.start + by,
             last_heard=old.last_heard and old.last_heard + by,
             time_uncertain=old.time_uncertain if old.stored else still_wrong,
         )
-        moved = Observation(new, earliest + round(by_s), latest + round(by_s), edit)
+        moved = observation._replace(
+            brushing=new, earliest=earliest + round(by_s), latest=latest + round(by_s)
+        )
         if old.stored and latest - earliest > REACH_S:  # an earlier clock may have dated it
             moved = moved.spanning(earliest, latest)
         rank -= by_s * old.stored

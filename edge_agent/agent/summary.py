@@ -25,6 +25,7 @@ def summarise(store: Store, window: int, calendar: Calendar) -> Summary:
         watched=watch(store.windows, calendar.span(window)),
         brushings=list(map(_brushing, store.brushings.in_window(window)[:MOST_BRUSHINGS])) or None,
         app_opened=(row and row.app_opened) or None,
+        clock_unchecked=bool(store.windows.unchecked.seconds_in(*calendar.span(window))) or None,
         decision=decision and _decision(decision, store),
     )
 
@@ -39,6 +40,7 @@ def _brushing(brushing: Brushing) -> dict[str, Any]:
         score=brushing.score,
         cut_short=brushing.end_seen is False or None,
         time_uncertain=brushing.time_uncertain or None,
+        clock_unchecked=brushing.clock_unchecked or None,
         corrected=brushing.corrected or None,
     )
 

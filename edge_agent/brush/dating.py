@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from edge_agent.brush.history import Download, Record
 from edge_agent.routine.brushing import EARLIEST, Brushing
-from edge_agent.routine.merge import NEAR_S, Observation
+from edge_agent.routine.observation import NEAR_S, Observation
 
 _DRIFT = 0.0005  # 43 s a day; ten times a poor crystal
 _OLDEST_S = 2 * 365 * 86400
@@ -63,8 +63,10 @@ def date_records(
         brushing = brushing_of(record, start, brush, uncertain)
         observation = Observation(brushing, earliest, max(last, start))
         # A clock that changed once may have changed twice, so its live brushing may be anywhere.
-        anywhere = changed and now.clock and not uncertain
-        yield observation.spanning(first, at) if anywhere else observation
+        if changed and now.clock and not uncertain:
+            observation = observation.spanning(first, at)
+        # One that was never read before may have been put forward since it stamped the record.
+        yield observation.spanning(at) if now.clock and before is None else observation
         newer = record
 
 

@@ -22,6 +22,7 @@ class Brush:
     problem: str | None = None  # why the latest did not
     synced_at: float | None = None  # the last whole download
     clock: int | None = None  # the brush's, then
+    clock_doubt_s: float = 0  # and the `doubt_s` of ours
     unbroken_from: float | None = None  # from this until then, the log lacks none of its records
     unconfirmed: tuple[str, ...] = ()  # which of these times an unconfirmed clock gave
     cursor: Cursor = Cursor()  # noqa: RUF009, as it is a tuple

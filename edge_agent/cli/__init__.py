@@ -12,9 +12,10 @@ from edge_agent.cli.demo import demo
 from edge_agent.cli.device import backup, clock, doctor, restore, run, service, tick
 from edge_agent.cli.edit import add, correct, delete
 from edge_agent.cli.home import person_option
+from edge_agent.cli.imports import import_
 from edge_agent.cli.init import init
 from edge_agent.cli.people import erase, people
-from edge_agent.cli.person import import_, log, status
+from edge_agent.cli.person import log, status
 from edge_agent.cli.reminders import notify, pause, resume, set_
 from edge_agent.cli.replay import replay
 from edge_agent.cli.results import audit, export, report, sync

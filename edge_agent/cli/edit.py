@@ -1,14 +1,17 @@
 """`add`, `correct` and `delete`: putting the record right."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta, tzinfo
 
 import click
 
 from edge_agent.cli.common import date_order_option, typed_time
-from edge_agent.cli.home import device_clock, open_agent, pass_person
+from edge_agent.cli.home import device_clock, open_agent, pass_person, suggestion
+from edge_agent.cli.wording import log_line
 from edge_agent.config.home import PersonFolder
 from edge_agent.errors import InputError
-from edge_agent.routine.brushing import Brushing
+from edge_agent.routine.brushing import CLOCK_SLACK, Account, Brushing, check_past
+
+_DAY, _NEARBY = timedelta(days=1), timedelta(hours=6)
 
 
 @click.command()
@@ -20,23 +23,26 @@ def add(
     person: PersonFolder, time: tuple[str, ...], duration: str | None, date_order: str | None
 ) -> None:
     """Log a brushing that has just ended, or that began at TIME, such as 22:05."""
-    from edge_agent.files.events import CLOCK_SLACK, check_past
     from edge_agent.files.timestamps import TIME_ALONE
 
     duration_s, text = _seconds(duration), " ".join(time)
     with open_agent(person) as agent:
-        now = device_clock().read().now.astimezone(agent.config.zone)
-        Brushing(now, duration_s)  # checks the duration
-        start = now - timedelta(seconds=duration_s or 0)
+        reading, zone = device_clock().read(), agent.config.zone
+        Brushing(now := reading.now.astimezone(zone), duration_s)  # checks the duration
         if text:
-            start = typed_time(text, agent.config.zone, date_order, day=now)
+            start = typed_time(text, zone, date_order, day=now)
             start -= timedelta(days=bool(TIME_ALONE.fullmatch(text)) and start > now + CLOCK_SLACK)
-        try:
             check_past(start, now)
-        except ValueError as error:
-            raise InputError(f"{text} {error}") from None
-        new = agent.add_brushing(start, duration_s)
-    click.echo(f"{'Logged' if new else 'Already logged:'} {start:%a %Y-%m-%d %H:%M}.")
+            account = Account(Brushing(start, duration_s), zone_assumed=start.tzinfo is zone)
+        else:
+            start = reading.now - timedelta(seconds=duration_s or 0)
+            unchecked = not agent.judge_clock(reading).is_checked
+            account = Account(Brushing(start, duration_s, clock_unchecked=unchecked))
+        brushing, is_new = agent.enter_brushing(account)
+    click.echo(f"{'Logged' if is_new else 'Already logged'}{_whose(person)}: {log_line(brushing)}.")
+    if duration_s is not None and duration_s != brushing.duration_s:
+        command = suggestion(person, f"correct {_name(brushing)} --duration {duration_s:g}")
+        click.echo(f"`{command}` changes its duration.")
 
 
 @click.command()
@@ -58,14 +64,20 @@ def correct(
     if undo == bool(start or duration):
         raise click.UsageError("Give --start, --duration or both; or else --undo.")
     with open_agent(person) as agent:
-        zone = agent.config.zone
-        at = typed_time(" ".join(time), zone, date_order)
+        at = _as_shown(time, agent.config.zone, date_order)
         if undo:
-            agent.revert_brushing(at)
-            return click.echo("Put back as it was logged.")
-        real_start = typed_time(start, zone, date_order, day=at) if start else None
-        agent.correct_brushing(at, real_start, _seconds(duration))
-    click.echo("Corrected.")
+            brushing = agent.revert_brushing(at)
+            return click.echo(f"Put back as it was logged{_whose(person)}: {log_line(brushing)}.")
+        old = agent.brushing_at(at)
+        if new_start := start and _new_start(start, old, agent.config.zone, date_order):
+            check_past(new_start, device_clock().read().now)
+        count = len(agent.brushings())
+        new = agent.correct_brushing(at, new_start or None, _seconds(duration))
+        joined = len(agent.brushings()) < count
+    click.echo(f"Corrected{_whose(person)}.\n  from {log_line(old)}\n  to   {log_line(new)}")
+    if joined:
+        command = suggestion(person, f"correct {_name(new)} --undo")
+        click.echo(f"A brushing was there already, so they are now one. `{command}` parts them.")
 
 
 @click.command()
@@ -75,9 +87,36 @@ def correct(
 def delete(person: PersonFolder, time: tuple[str, ...], date_order: str | None) -> None:
     """Delete the brushing that `log` shows at TIME, such as 2025-03-14 22:05."""
     with open_agent(person) as agent:
-        at = typed_time(" ".join(time), agent.config.zone, date_order)
-        agent.delete_brushing(at)
-    click.echo(f"Deleted. `edge-agent correct {at:%Y-%m-%d %H:%M} --undo` puts it back.")
+        brushing = agent.delete_brushing(_as_shown(time, agent.config.zone, date_order))
+    command = suggestion(person, f"correct {_name(brushing)} --undo")
+    click.echo(f"Deleted{_whose(person)}: {log_line(brushing)}.\n`{command}` puts it back.")
+
+
+def _as_shown(words: tuple[str, ...], zone: tzinfo, date_order: str | None) -> datetime:
+    """It has no time zone unless one was typed, as `log` shows each brushing's own clock time."""
+    at = typed_time(" ".join(words), zone, date_order)
+    return at.replace(tzinfo=None) if at.tzinfo is zone else at
+
+
+def _new_start(text: str, old: Brushing, zone: tzinfo, date_order: str | None) -> datetime:
+    """A time of day alone is on the brushing's date, unless it is just across midnight from it."""
+    from edge_agent.agent.edits import zone_of
+    from edge_agent.files.timestamps import TIME_ALONE
+
+    start = typed_time(text, zone_of(old, zone), date_order, day=old.start)
+    others = (
+        (start - _DAY, start + _DAY, start.replace(fold=1)) if TIME_ALONE.fullmatch(text) else ()
+    )
+    nearest = min((start, *others), key=lambda it: abs(it - old.start))
+    return nearest if abs(nearest - old.start) <= _NEARBY else start
+
+
+def _name(brushing: Brushing) -> str:
+    return f"{brushing.start:%F %T}".removesuffix(":00")
+
+
+def _whose(person: PersonFolder) -> str:
+    return f" for {person.name}" if person.name else ""
 
 
 def _seconds(duration: str | None) -> float | None:

@@ -1,5 +1,6 @@
 """How a command reaches the home folder's people, their agents and the clock."""
 
+import shlex
 from collections.abc import Callable
 from datetime import date
 from functools import wraps
@@ -54,3 +55,7 @@ def device_clock() -> "DeviceClock":
 def today_for(config: Config) -> date:
     """The small hours belong to the day before."""
     return wall_time(config.calendar.window_at(device_clock().read().now.timestamp())).date()
+
+
+def suggestion(person: PersonFolder, command: str) -> str:
+    return f"edge-agent {command}" + f" --person {shlex.quote(person.name)}" * bool(named_person())

@@ -1,14 +1,13 @@
-"""`status`, `log` and `import`: one person's record."""
+"""`status` and `log`: one person's record."""
 
 from datetime import datetime, tzinfo
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from edge_agent.cli.common import FILE, date_order_option, echo_json, json_option, show
+from edge_agent.cli.common import echo_json, json_option
 from edge_agent.cli.home import device_clock, open_agent, pass_person
-from edge_agent.cli.wording import brushing_record, count, describe
+from edge_agent.cli.wording import brushing_record, describe, log_line
 from edge_agent.config.home import PersonFolder
 from edge_agent.routine.windows import part_of_day
 
@@ -88,31 +87,7 @@ def log(person: PersonFolder, last: int | None, as_json: bool) -> None:
         return echo_json([{"start": each.start, **brushing_record(each)} for each in brushings])
     if not last and len(brushings) == _SHOWN_BY_DEFAULT:
         click.echo(f"The last {_SHOWN_BY_DEFAULT}; see more with --last N.")
-    lines = [f"{each.start:%a %Y-%m-%d %H:%M}  {describe(each)}" for each in brushings]
-    click.echo("\n".join(lines) or "No brushings yet.")
-
-
-@click.command("import")
-@click.argument("file", type=FILE)
-@date_order_option
-@click.option("--participant", help="Whose rows to take, if the file holds several people's.")
-@click.option("--entity", help="Which brush, if a Home Assistant history holds several.")
-@json_option
-@pass_person
-def import_(person: PersonFolder, file: Path, as_json: bool, **options: str | None) -> None:
-    """Add past brushings.
-
-    FILE is a CSV of timestamp and optionally duration_s, a Home Assistant history, or an Apple
-    Health export.
-    """
-    from edge_agent.files.imports import read_import
-
-    with open_agent(person) as agent:
-        now = device_clock().read().now
-        rows = read_import(file, agent.config.zone, now, **options)
-        added = agent.add_brushings(rows)
-    text = f"Added {count(added, 'brushing')}; {len(rows) - added:,} already in the log."
-    show(as_json, {"added": added, "already_logged": len(rows) - added}, text)
+    click.echo("\n".join(map(log_line, brushings)) or "No brushings yet.")
 
 
 def _brush_record(brush: "Brush", zone: tzinfo) -> dict[str, Any]:

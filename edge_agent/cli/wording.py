@@ -5,7 +5,7 @@ from typing import Any
 from edge_agent.routine.brushing import Brushing
 
 _FIGURES = ("duration_s", "mode", "raw_mode", "high_pressure_s", "observed_s", "end_seen", "score")
-_FLAGS = ("stored", "time_uncertain", "corrected")
+_FLAGS = ("stored", "time_uncertain", "clock_unchecked", "corrected")
 
 
 def brushing_record(brushing: Brushing) -> dict[str, Any]:
@@ -22,9 +22,14 @@ def describe(brushing: Brushing) -> str:
         "end not heard" if brushing.end_seen is False else None,
         None if brushing.score is None else f"score {brushing.score}",
         "time uncertain" if brushing.time_uncertain else None,
+        "as the clock was not checked" if brushing.clock_unchecked else None,
         "corrected" if brushing.corrected else None,
     ]
     return ", ".join(filter(None, notes))
+
+
+def log_line(brushing: Brushing) -> str:
+    return f"{brushing.start:%a %Y-%m-%d %H:%M}  {describe(brushing)}"
 
 
 def count(number: int, noun: str) -> str:

@@ -44,20 +44,21 @@ class DeviceClock:
         reading = self.system()
         if reading.source is Source.NETWORK:
             return reading
-        now, source = reading.now.timestamp(), Source(reading.source)
+        now = reading.now.timestamp()
         with suppress(FileNotFoundError, ValueError):  # one that is unreadable has lapsed too
-            boot, booted_at, correction_s, set_by = json.loads(self._path.read_text())
+            boot, booted_at, correction_s, set_by, *doubt_s = json.loads(self._path.read_text())
             if boot == reading.boot and abs(booted_at - reading.booted_at) <= STEP_S:
-                now, source = now + correction_s, Source(set_by)
+                now += correction_s
+                reading = ClockReading(*reading[:3], Source(set_by), *doubt_s)
         if not EARLIEST.timestamp() <= now < LATEST.timestamp():
             # 1970, say. Any date that can be logged will do, as it is known to be wrong.
             now = EARLIEST.timestamp() + _SAFE_YEARS_S + reading.uptime_s
-        return reading._replace(now=datetime.fromtimestamp(now, UTC), source=source)
+        return reading._replace(now=datetime.fromtimestamp(now, UTC))
 
-    def set(self, now: datetime, source: Source) -> None:
+    def set(self, now: datetime, source: Source, doubt_s: float = 0) -> None:
         reading = self.system()
         correction_s = now.timestamp() - reading.now.timestamp()
-        correction = [reading.boot, reading.booted_at, correction_s, source]
+        correction = [reading.boot, reading.booted_at, correction_s, source, doubt_s]
         replace_text(self._path, json.dumps(correction))
 
 

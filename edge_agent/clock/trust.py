@@ -3,6 +3,7 @@
 Uptime never jumps, so a change in the apparent time of boot is a step of the wall clock.
 """
 
+import math
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -11,6 +12,8 @@ BUILT = datetime(2026, 1, 1, tzinfo=UTC)  # no clock that is right shows an earl
 STEP_S = 2
 HARMLESS_S = 300
 _WAIT_S = 86400
+# A brush's clock can carry the time over a power cut, but its app may set it while it goes unread.
+_MOST_DOUBT_S = 14 * 86400
 
 
 class Source(StrEnum):
@@ -34,6 +37,7 @@ class ClockReading(NamedTuple):
     uptime_s: float  # counting time asleep
     boot: str  # anything that differs from one boot to the next
     source: Source
+    doubt_s: float = 0  # if a brush gave the time: see `ClockEpoch`
 
     @property
     def booted_at(self) -> float:
@@ -52,6 +56,13 @@ class ClockEpoch(NamedTuple):
     wait_until_s: float = 0  # uptime
     after_doubt: bool = False  # the epoch before it ended with nothing to vouch for it
     vouched: bool = False
+    # How long, in all, the time has rested on a brush's clock that nobody was reading. It is
+    # infinite if the time rests on nothing. A log's first clock is taken on its owner's word.
+    doubt_s: float = 0
+
+    @property
+    def is_checked(self) -> bool:
+        return self.doubt_s <= _MOST_DOUBT_S
 
     @property
     def began_at(self) -> float:
@@ -76,31 +87,38 @@ def assess_clock(
 ) -> ClockChange:
     new = ClockEpoch(reading.boot, reading.booted_at, reading.uptime_s, floor=0)
     if last is None:
-        return ClockChange(_assess(new, reading.source), fresh=True)
+        return ClockChange(_assess(new, reading), fresh=True)
     doubt = last.after_doubt if last.trust is Trust.WRONG else not last.is_believed
     new = new._replace(floor=latest_logged, after_doubt=doubt)
     if last.boot != reading.boot:
         # The clock stood still while the power was off. Wait for something that knows how long.
-        return ClockChange(_assess(new._replace(wait_until_s=_WAIT_S), reading.source), fresh=True)
+        doubt_s = 0 if reading.source is Source.BATTERY else math.inf
+        return ClockChange(
+            _assess(new._replace(wait_until_s=_WAIT_S, doubt_s=doubt_s), reading), True
+        )
     step_s = reading.booted_at - last.booted_at
     if abs(step_s) <= STEP_S:
-        return ClockChange(_assess(last, reading.source))
-    moved = _assess(last._replace(booted_at=reading.booted_at, wait_until_s=0), reading.source)
+        return ClockChange(_assess(last, reading))
+    # Either the old time or the new is wrong, and only a source can say which.
+    doubt_s = last.doubt_s if abs(step_s) <= HARMLESS_S else math.inf
+    moved = last._replace(booted_at=reading.booted_at, wait_until_s=0, doubt_s=doubt_s)
+    moved = _assess(moved, reading)
     went_wrong = last.trust is Trust.UNCONFIRMED and moved.trust is Trust.WRONG
     if last.trust is Trust.CONFIRMED or went_wrong:
-        new = new._replace(true_boot=last.true_boot)
-        return ClockChange(_assess(new, reading.source), fresh=True)
+        new = new._replace(true_boot=last.true_boot, doubt_s=doubt_s)
+        return ClockChange(_assess(new, reading), fresh=True)
     return ClockChange(moved, shift_s=step_s)
 
 
-def _assess(epoch: ClockEpoch, source: Source) -> ClockEpoch:
-    if source is not Source.NONE:
-        epoch = epoch._replace(wait_until_s=0, vouched=True)
+def _assess(epoch: ClockEpoch, reading: ClockReading) -> ClockEpoch:
+    if (source := reading.source) is not Source.NONE:
+        doubt_s = epoch.doubt_s if source is Source.BATTERY else reading.doubt_s
+        epoch = epoch._replace(wait_until_s=0, vouched=True, doubt_s=doubt_s)
     if source is Source.NETWORK:
         return epoch._replace(trust=Trust.CONFIRMED, true_boot=epoch.booted_at)
     astray_s = None if epoch.true_boot is None else abs(epoch.booted_at - epoch.true_boot)
     if astray_s is not None and astray_s <= STEP_S:
-        return epoch._replace(trust=Trust.CONFIRMED)
+        return epoch._replace(trust=Trust.CONFIRMED, doubt_s=0)
     if source is Source.USER:
         return epoch._replace(trust=Trust.UNCONFIRMED, true_boot=None)
     soonest = max(epoch.floor - HARMLESS_S, BUILT.timestamp())

@@ -32,6 +32,7 @@ class BrushingSummary(_Closed):
     score: Percent | None = None
     cut_short: bool | None = None
     time_uncertain: bool | None = None
+    clock_unchecked: bool | None = None
     corrected: bool | None = None
 
 
@@ -63,6 +64,7 @@ class Summary(_Closed):
     watched: Watch
     brushings: Annotated[list[BrushingSummary], Field(max_length=MOST_BRUSHINGS)] | None = None
     app_opened: bool | None = None
+    clock_unchecked: bool | None = None
     decision: DecisionSummary | None = None
 
 

@@ -16,7 +16,7 @@ from edge_agent.decide.decision import Upcoming
 from edge_agent.errors import BundleError, ConfigError
 from edge_agent.forecast.bundle import load_bundle
 from edge_agent.forecast.runtime import Runtime, onnx_runtime
-from edge_agent.routine.brushing import Brushing, check_moment
+from edge_agent.routine.brushing import Brushing, check_moment, check_past
 from edge_agent.store.deliveries import Status
 
 
@@ -56,6 +56,7 @@ class Companion:
         self, start: datetime, duration_s: float | None = None, now: datetime | None = None
     ) -> Schedule:
         with self._at(now) as (agent, now):
+            check_past(start, now)
             agent.add_brushing(start, duration_s)
             return agent.schedule(now, self._days)
 

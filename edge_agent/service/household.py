@@ -180,7 +180,8 @@ class Household:
         behind_s = brush.clock_pair.disagreement_s(now)
         believable = -HARMLESS_S < now.at + behind_s - epoch.floor < _LONGEST_OUTAGE_S
         if believable and (wrong or behind_s >= 0):
-            self.clock.set(reading.now + timedelta(seconds=behind_s), Source.BRUSH)
+            doubt_s = brush.clock_doubt_s + now.at + behind_s - brush.clock_pair.at
+            self.clock.set(reading.now + timedelta(seconds=behind_s), Source.BRUSH, doubt_s)
             logger.info("Set the time by the brush's clock: ours was %d s behind.", behind_s)
 
 

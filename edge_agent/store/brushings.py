@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from edge_agent.routine.brushing import Brushing
 from edge_agent.routine.calendar import Calendar
@@ -12,7 +12,7 @@ from edge_agent.store.tables import Tables, moment
 
 # The fields that are stored just as they are.
 _PLAIN = """mode, raw_mode, high_pressure_s, observed_s, end_seen, score, stored, time_uncertain,
-    corrected, fingerprint"""
+    corrected, fingerprint, clock_unchecked"""
 _plain_values = attrgetter(*map(str.strip, _PLAIN.split(",")))
 BRUSHING = f"start, utc_offset_s, duration_s, last_heard, brush, {_PLAIN}"
 BRUSHING_MARKS = ", ".join("?" * len(BRUSHING.split(",")))
@@ -20,6 +20,14 @@ _DERIVED = f"found_at, window_id, hour, {BRUSHING}"
 
 # One of no known length, or whose end was not heard, may be a whole brushing.
 LONG_ENOUGH = "(coalesce(duration_s, 0) = 0 or duration_s >= ?2 or end_seen is 0)"
+
+
+class Change(NamedTuple):
+    """In numbers of brushings."""
+
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
 
 
 class Brushings(Tables):
@@ -42,14 +50,14 @@ class Brushings(Tables):
     def relocate(self, calendar: Calendar) -> None:
         query = "select rowid, start, utc_offset_s, window_id from brushings"
         for rowid, start, offset_s, window in self._run(query).fetchall():
-            if (place := calendar.locate(_local(start, offset_s)))[0] != window:
+            if (place := calendar.locate(local_time(start, offset_s)))[0] != window:
                 statement = "update brushings set (window_id, hour) = (?, ?) where rowid = ?"
                 self._run(statement, [*place, rowid])
 
     def replace(
         self, first: float, last: float, new: Iterable[tuple[int, Brushing]], calendar: Calendar
-    ) -> int:
-        """By their starts before any correction. Writes what differs, and returns the growth."""
+    ) -> Change:
+        """By their starts before any correction. It writes only what differs."""
         wanted = Counter(
             (start, *calendar.locate(it.start), *brushing_row(it)) for start, it in new
         )
@@ -62,7 +70,8 @@ class Brushings(Tables):
                 self._run("delete from brushings where rowid = ?", row[:1])
         for row in wanted.elements():
             self._run(f"insert into brushings ({_DERIVED}) values (?, ?, ?, {BRUSHING_MARKS})", row)
-        return count - len(old)
+        added = max(count - len(old), 0)
+        return Change(added, wanted.total() - added, max(len(old) - count, 0))
 
 
 def brushing_row(brushing: Brushing) -> tuple[Any, ...]:
@@ -75,9 +84,9 @@ def brushing_row(brushing: Brushing) -> tuple[Any, ...]:
 
 def brushing_from(start: int, offset_s: int, duration_s: float, *rest: Any) -> Brushing:
     last_heard, brush, mode, raw_mode, high_pressure_s, observed_s, end_seen, score, *marks = rest
-    stored, time_uncertain, corrected, fingerprint = marks
+    stored, time_uncertain, corrected, fingerprint, clock_unchecked = marks
     return Brushing(
-        _local(start, offset_s),
+        local_time(start, offset_s),
         duration_s,
         brush or None,
         mode,
@@ -91,8 +100,9 @@ def brushing_from(start: int, offset_s: int, duration_s: float, *rest: Any) -> B
         bool(time_uncertain),
         bool(corrected),
         fingerprint,
+        bool(clock_unchecked),
     )
 
 
-def _local(start: int, offset_s: int) -> datetime:
+def local_time(start: int, offset_s: int) -> datetime:
     return datetime.fromtimestamp(start, timezone(timedelta(seconds=offset_s)))

@@ -6,24 +6,42 @@ Methods that change some return the ranges of time in which brushings must be de
 import json
 from datetime import datetime
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from edge_agent.routine.brushing import Brushing
-from edge_agent.routine.merge import Edit, Observation
+from edge_agent.routine.observation import Edit, Observation
 from edge_agent.store.brushings import BRUSHING, BRUSHING_MARKS, brushing_from, brushing_row
 from edge_agent.store.tables import Tables
 
 Ranges: TypeAlias = list[tuple[float, float]]
 _FIGURES = """rank, duration_s, mode, raw_mode, high_pressure_s, observed_s, end_seen, last_heard,
     score, fingerprint"""
-_DATING = "start, earliest, latest, time_uncertain, clock"
-_OBSERVATION = f"earliest, latest, edit, {BRUSHING}"
+_DATING = "start, earliest, latest, time_uncertain, clock_unchecked, clock"
+_OBSERVATION = f"earliest, latest, edit, import_number, zone_assumed, {BRUSHING}"
+_MOVED_TO = "0 + strftime('%s', json_extract(edit, '$[1]'))"
+_EXTENT = f"""select min(first), max(last) from (
+    select earliest as first, latest as last from reports
+    where brush != '' and latest >= ?1 and earliest <= ?2
+    union all select (select min(latest) from reports where latest between ?1 and ?2),
+    (select max(latest) from reports where latest between ?1 and ?2)
+    union all select min(earliest, {_MOVED_TO}) as first, max(latest, {_MOVED_TO}) as last
+    from reports where edit is not null and last >= ?1 and first <= ?2)"""
+
+
+class WallClock(NamedTuple):
+    """A start as it was read off a clock: seconds since 1970 in its own time zone."""
+
+    seconds: int
+    zone_assumed: bool
+    import_number: int
+    offset_s: int
+    rowid: int
 
 
 class Observations(Tables):
     def put(self, observation: Observation, rank: float, *, unconfirmed: bool) -> Ranges:
         """Of two versions of one, the higher `rank` is kept."""
-        (brush, key), (brushing, *span, edit) = observation.key, observation
+        (brush, key), (brushing, *span, edit, number, assumed) = observation.key, observation
         query = "select earliest, latest from reports where brush = ? and key = ?"
         old = self._run(query, [brush, key]).fetchall() if brush else []  # a typed one never moves
         # Only a record is dated anew. A live start stays with the clock that gave it.
@@ -31,10 +49,10 @@ class Observations(Tables):
         clock = "open" if unconfirmed else None
         written = self._run(
             f"""insert into reports (key, rank, clock, {_OBSERVATION})
-            values (?, ?, ?, ?, ?, ?, {BRUSHING_MARKS})
+            values (?, ?, ?, ?, ?, ?, ?, ?, {BRUSHING_MARKS})
             on conflict (brush, key) do update set ({replaced}) = ({_excluded(replaced)})
             where excluded.rank >= rank""",
-            [key, rank, clock, *span, _edit_text(edit), *brushing_row(brushing)],
+            [key, rank, clock, *span, _edit_text(edit), number, assumed, *brushing_row(brushing)],
         ).rowcount
         return [(observation.earliest, observation.latest), *old] if written else []
 
@@ -43,10 +61,31 @@ class Observations(Tables):
         return [_observation_from(*row) for row in self._run(query, [first, last])]
 
     def extent(self, first: float, last: float) -> tuple[float | None, float | None]:
-        """Of those from a brush that overlap the range."""
-        query = """select min(earliest), max(latest) from reports
-            where brush != '' and latest >= ? and earliest <= ?"""
-        return self._run(query, [first, last]).fetchone()
+        """Of those that overlap the range, from where each was to where an edit has moved it."""
+        return self._run(_EXTENT, [first, last]).fetchone()
+
+    def any_assumed(self, first: float, last: float) -> bool:
+        query = "select 1 from reports where zone_assumed and latest between ? and ?"
+        return self._value(f"select exists ({query})", [first, last])
+
+    def wall_clocks(self, first: float, last: float) -> list[WallClock]:
+        """In order. A corrected start is listed as well as the one that it replaced."""
+        rows = self._run(
+            """select start + utc_offset_s, zone_assumed, import_number, utc_offset_s, rowid
+            from reports where latest between ?1 and ?2
+            union all select start + utc_offset_s, 0, 0, utc_offset_s, 0
+            from brushings where corrected and start between ?1 and ?2 order by 1""",
+            [first, last],
+        )
+        return list(map(WallClock._make, rows))
+
+    def set_offset(self, clock: WallClock, offset_s: int) -> Ranges:
+        """Its time on the wall clock stays."""
+        statement = """update reports set (start, earliest, latest, utc_offset_s) = (?1, ?1, ?1, ?2)
+            where rowid = ?3"""
+        old, new = clock.seconds - clock.offset_s, clock.seconds - offset_s
+        self._run(statement, [new, offset_s, clock.rowid])
+        return [(old, old), (new, new)]
 
     def prompt_between(self, first: float, last: float, within_s: float) -> list[float]:
         """The times of those that we learned of as they happened, or within `within_s`."""
@@ -63,13 +102,6 @@ class Observations(Tables):
         query = f"select {BRUSHING} from reports where brush = ? and not stored order by rowid desc"
         row = self._run(f"{query} limit 1", [brush]).fetchone()
         return brushing_from(*row) if row else None
-
-    def starts_shown_between(self, first: float, last: float) -> list[float]:
-        """Before any correction. One that was moved and then deleted has no row in `brushings`."""
-        query = """select found_at from brushings where start between ?1 and ?2
-            union select start from reports where edit is not null
-            and 0 + strftime('%s', json_extract(edit, '$[1]')) between ?1 and ?2"""
-        return self._column(query, [first, last])
 
     def set_edit(self, observation: Observation, edit: Edit | None) -> None:
         statement = "update reports set edit = ? where brush = ? and key = ?"
@@ -97,6 +129,9 @@ class Observations(Tables):
         change = "earliest = min(earliest, :earliest), time_uncertain = 1"
         return self._change(change, "brush != '' and start > :at", at=start, earliest=earliest)
 
+    def mark_unconfirmed(self, *, unchecked: bool) -> Ranges:
+        return self._change("clock_unchecked = :unchecked", "clock = 'open'", unchecked=unchecked)
+
     def confirm(self) -> None:
         self._run("update reports set clock = null where clock is not null")
 
@@ -114,9 +149,11 @@ def _edit_text(edit: Edit | None) -> str | None:
     return edit and json.dumps(edit, default=datetime.isoformat)
 
 
-def _observation_from(earliest: float, latest: float, text: str | None, *row: Any) -> Observation:
+def _observation_from(
+    earliest: float, latest: float, text: str | None, number: int, assumed: int, *row: Any
+) -> Observation:
     edit = None
     if text is not None:
         deleted, start, duration_s = json.loads(text)
         edit = Edit(deleted, start and datetime.fromisoformat(start), duration_s)
-    return Observation(brushing_from(*row), earliest, latest, edit)
+    return Observation(brushing_from(*row), earliest, latest, edit, number, bool(assumed))

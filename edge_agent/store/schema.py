@@ -112,6 +112,16 @@ alter table device add column calendar text not null default '[[], [0], true]';
 create table absences (window_id integer primary key, absence text not null);
 insert into absences select window_id, 'paused' from results where result = 'paused'"""
 
+_IMPORTS = f"""
+create table imports (number integer primary key autoincrement, name text not null);
+alter table reports add column import_number integer not null default 0;
+alter table reports add column zone_assumed integer not null default 0;
+alter table reports add column clock_unchecked integer not null default 0;
+alter table brushings add column clock_unchecked integer not null default 0;
+create index edited_reports on reports (latest) where edit is not null;
+create index reports_with_no_offset on reports (latest) where zone_assumed;
+create table unchecked {_SPAN}"""
+
 
 @migrations(name="add_offers")
 def create_log(db: Database) -> None:
@@ -126,6 +136,11 @@ def key_deliveries_by_reminder(db: Database) -> None:
 @migrations()
 def add_real_days(db: Database) -> None:
     _run(db, _REAL_DAYS)
+
+
+@migrations()
+def add_imports_and_unchecked_times(db: Database) -> None:
+    _run(db, _IMPORTS)
 
 
 def _run(db: Database, script: str) -> None:

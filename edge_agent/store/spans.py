@@ -8,9 +8,11 @@ _TOUCHING = "where stop >= ?1 and start <= ?2"
 
 
 class Spans(Tables):
-    def __init__(self, db: Database, table: str, changed: list[tuple[float, float]]) -> None:
+    def __init__(
+        self, db: Database, table: str, changed: list[tuple[float, float]] | None = None
+    ) -> None:
         super().__init__(db)
-        self._table, self._changed = table, changed
+        self._table, self._changed = table, [] if changed is None else changed
 
     def add(self, start: float, stop: float) -> None:
         touching = self._take(start, stop)

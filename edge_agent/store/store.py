@@ -11,6 +11,7 @@ from edge_agent.store.brushings import Brushings
 from edge_agent.store.context import Context
 from edge_agent.store.decisions import Decisions
 from edge_agent.store.deliveries import Deliveries
+from edge_agent.store.imports import Imports
 from edge_agent.store.observations import Observations
 from edge_agent.store.outbox import Outbox
 from edge_agent.store.tables import Tables
@@ -23,6 +24,7 @@ class Store(Tables):
         self.brushes = Brushes(db)
         self.observations = Observations(db)
         self.brushings = Brushings(db)
+        self.imports = Imports(db)
         self.context = Context(db)
         self.decisions = Decisions(db)
         self.alarms = Alarms(db)

@@ -14,9 +14,10 @@ from edge_agent.store.tables import FAR_FUTURE, Tables
 
 _SOURCES = ("brushings", "results", "deliveries", "app_opens", "absences")
 _OWN = f"from brushings where window_id = ?1 and {LONG_ENOUGH}"
+_DATED = "(clock_unchecked or not time_uncertain)"
 _SOURCE = f"""select
-    (select min(hour) {_OWN} and not time_uncertain),
-    (select max(hour) {_OWN} and not time_uncertain),
+    (select min(hour) {_OWN} and {_DATED}),
+    (select max(hour) {_OWN} and {_DATED}),
     exists (select 1 {_OWN}),
     exists (select 1 from app_opens where window_id = ?1),
     (select absence from absences where window_id = ?1),
@@ -87,6 +88,7 @@ class Windows(Tables):
         self.listening = Spans(db, "listening", spans)  # the radio worked
         self.downloaded = Spans(db, "recalled", spans)  # every brush's history is in the log
         self.doubtful = Spans(db, "lost", spans)  # a brushing may be overwritten, or misdated
+        self.unchecked = Spans(db, "unchecked")  # nothing vouched for the clock
         db.conn.create_function("changed", 1, self.changed.add)
         for table in _SOURCES:
             for event, row in (("insert", "new"), ("update", "new"), ("delete", "old")):
@@ -141,6 +143,10 @@ class Windows(Tables):
         self._run(_UPSERT, [*row, empty])
         query = "insert or ignore into unsummarised select window_id from windows"
         self._run(f"{query} where window_id = ?", [row.window])
+
+    def summarise_again(self, first: int) -> None:
+        query = "insert or ignore into unsummarised select window_id from windows"
+        self._run(f"{query} where window_id >= ?", [first])
 
     def migrated(self) -> list[int]:
         """Those that a migration has left to be refreshed."""

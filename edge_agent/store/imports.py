@@ -1,0 +1,37 @@
+"""The imports that can be undone. Each has a number, which is never used again."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from edge_agent.store.brushings import local_time
+from edge_agent.store.tables import Tables
+
+
+class Import(NamedTuple):
+    number: int
+    name: str
+    rows: int
+    first: datetime
+    last: datetime
+
+
+class Imports(Tables):
+    def add(self, name: str) -> int:
+        self._run("insert into imports (name) values (?)", [name])
+        return self._value("select last_insert_rowid()")
+
+    def all(self) -> list[Import]:
+        """Oldest first."""
+        # SQLite takes a bare column from the row that gave the min or the max.
+        end = """select import_number as number, {}(start) as start, utc_offset_s, count(*) as size
+            from reports where import_number group by import_number"""
+        rows = self._run(
+            f"""select number, name, a.size, a.start, a.utc_offset_s, z.start, z.utc_offset_s
+            from imports join ({end.format("min")}) as a using (number)
+            join ({end.format("max")}) as z using (number) order by number"""
+        )
+        return [Import._make([*it[:3], local_time(*it[3:5]), local_time(*it[5:])]) for it in rows]
+
+    def remove(self, number: int) -> None:
+        self._run("delete from reports where import_number = ?", [number])
+        self._run("delete from imports where number = ?", [number])
