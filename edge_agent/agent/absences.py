@@ -1,6 +1,6 @@
 """Notes the pauses and flights that the settings reveal, before the settings forget them."""
 
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from edge_agent.agent.log import Log
@@ -11,14 +11,13 @@ _FLIGHT = timedelta(hours=2)  # a smaller change of zone skips and repeats next 
 
 def note_absences(log: Log, current: int, now: datetime) -> None:
     store, config = log.store, log.config
-    if config.pause_until:
-        decided = (it.window for it in store.decisions.all(until=current, last=1))
-        first = first_window(config.pause_from) if config.pause_from else next(decided, current)
-        first, last = (
-            max(first, store.windows.last_paused() + 1),
-            first_window(config.pause_until) + 1,
-        )
-        store.windows.add_absences(range(first, min(last, current) + 1), Absence.PAUSED)
+    noted = store.windows.last_paused() if config.all_pauses else 0
+    for pause in config.all_pauses:
+        first, last = first_window(pause.first), min(first_window(pause.last) + 1, current)
+        if pause.first == date.min:
+            decided = (it.window for it in store.decisions.all(until=current, last=1))
+            first = next(decided, current)
+        store.windows.add_absences(range(max(first, noted + 1), last + 1), Absence.PAUSED)
     if (left := store.change_zone(config.timezone)) and not config.keeps_trial_method:
         there, here = (
             now.astimezone(zone).replace(tzinfo=None) for zone in (ZoneInfo(left), log.zone)

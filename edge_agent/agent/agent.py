@@ -54,7 +54,7 @@ class Agent:
 
     Every time passed in needs a time zone. With no `database`, nothing outlives the agent.
     `seed` fixes the draws of a new database. `runtime` runs the network, for a host that has its
-    own way to run ONNX.
+    own way to run ONNX. With `only_reading`, a read-only or full disk will do, and keeps nothing.
     """
 
     def __init__(
@@ -64,9 +64,10 @@ class Agent:
         *,
         seed: int | None = None,
         runtime: Runtime = onnx_runtime,
+        only_reading: bool = False,
     ) -> None:
         bundle, fresh = _bundle(config), secrets.token_hex(16) if seed is None else str(seed)
-        self._log = Log(config, None if database is None else Path(database), fresh)
+        self._log = Log(config, None if database is None else Path(database), fresh, only_reading)
         self._runtime, self._reminders = runtime, ReminderLifecycle(self._log, bundle, runtime)
         self._live = LiveBrushings(self._save_heard)
         self._epoch: ClockEpoch | None = None  # unless the clock is checked, it is believed
@@ -76,13 +77,18 @@ class Agent:
 
     @classmethod
     def open(
-        cls, home: str | Path, person: str | None = None, *, runtime: Runtime = onnx_runtime
+        cls,
+        home: str | Path,
+        person: str | None = None,
+        *,
+        runtime: Runtime = onnx_runtime,
+        only_reading: bool = False,
     ) -> Self:
         """The agent of someone whom `edge-agent init` has set up in a home folder."""
         folder = Home(home).person(person)
         config = folder.config()
         with folder.opening_log() as path:
-            return cls(config, path, runtime=runtime)
+            return cls(config, path, runtime=runtime, only_reading=only_reading)
 
     @property
     def config(self) -> Config:

@@ -1,12 +1,17 @@
-"""Rotating copies of a database. They are numbered, since the clock may be wrong."""
+"""Rotating copies of a person's log. They are numbered, since the clock may be wrong."""
 
 import shutil
 import time
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
-from edge_agent.errors import StoreError
-from edge_agent.store.database import Connection
+from edge_agent.agent.backup_owner import check_owner, name_mark
+from edge_agent.config.home import PersonFolder
+from edge_agent.config.own_files import remove_drafts
+from edge_agent.errors import InputError, StoreError
+from edge_agent.store.database import Connection, copy_file
+from edge_agent.store.identity import identify, mark
 from edge_agent.store.store import Store
 from edge_agent.system.text import replacing
 
@@ -15,9 +20,17 @@ _BYTES_A_DAY = 100_000  # a larger log is copied less often, to spare an SD card
 _LONGEST_DAYS = 14
 
 
+class Restored(NamedTuple):
+    backup: Path | None
+    brushings: int
+    replaced: Path | None  # where the log that was there is kept
+    brushings_before: int | None  # None if that could not be read
+
+
 class Backups:
-    def __init__(self, database: Path, folder: Path) -> None:
-        self._database, self.folder = database, folder
+    def __init__(self, person: PersonFolder) -> None:
+        self._person, self._database = person, person.database_path
+        self.folder = person.backups_folder
 
     def newest_first(self) -> list[Path]:
         return sorted(self.folder.glob(f"agent-{'[0-9]' * 6}.db"), reverse=True)
@@ -28,37 +41,46 @@ class Backups:
         return newest is None or abs(time.time() - newest.stat().st_mtime) >= days * 86400
 
     def make(self) -> Path:
-        """A damaged database is refused, so that it never pushes out a sound copy."""
-        older = self.newest_first()
-        path = self.folder / f"agent-{int(older[0].stem[-6:]) + 1 if older else 1:06}.db"
-        for draft in self.folder.glob(".draft-*"):  # left by a crash
-            shutil.rmtree(draft, ignore_errors=True)
-        with closing(Connection(self._database)) as connection, replacing(path) as draft:
-            connection.check()
-            connection.copy_to(draft)
-        for old in older[KEPT - 1 :]:
-            old.unlink()
+        """A damaged or missing log is refused, so that it never pushes out a sound copy."""
+        with self._person.editing():
+            with self._person.opening_log() as log:
+                connection = Connection(log)
+            older = self.newest_first()
+            path = self.folder / f"agent-{int(older[0].stem[-6:]) + 1 if older else 1:06}.db"
+            remove_drafts(self.folder)
+            with closing(connection), replacing(path) as draft:
+                connection.check()
+                connection.copy_to(draft)
+                mark(draft, name_mark(self._person))
+            for old in older[KEPT - 1 :]:
+                old.unlink()
         return path
 
-    def restore(self, backup: Path | None, now: float) -> Path:
-        """From `backup`, or the newest that is sound. Returns the one used."""
-        problem = StoreError(f"{self.folder} has no backup; `restore --empty` starts a new log")
-        for candidate in [backup] if backup else self.newest_first():
-            try:
-                self._put_in_place(candidate, now)
-            except StoreError as error:
-                problem = StoreError(f"no sound backup was found: {error}")
-            else:
-                return candidate
+    def restore(self, backup: Path | None, now: float, *, force: bool = False) -> Restored:
+        """From `backup`, or their newest that is sound. Only `force` takes another person's."""
+        problem: Exception = StoreError(
+            f"{self.folder} has no backup; `edge-agent restore --empty` starts a new log"
+        )
+        with self._person.editing():
+            for candidate in [backup] if backup else self.newest_first():
+                try:
+                    if not force:
+                        check_owner(self._person, candidate)
+                    return self._put_in_place(candidate, now)
+                except InputError as error:
+                    problem = error
+                except StoreError as error:
+                    problem = StoreError(f"no sound backup was found: {error}")
         raise problem
 
-    def start_empty(self, now: float) -> None:
-        self._put_in_place(None, now)
+    def start_empty(self, now: float) -> Restored:
+        with self._person.editing():
+            return self._put_in_place(None, now)
 
-    def _put_in_place(self, backup: Path | None, now: float) -> None:
+    def _put_in_place(self, backup: Path | None, now: float) -> Restored:
         with replacing(self._database) as draft:
             if backup:
-                shutil.copyfile(backup, draft)
+                copy_file(backup, draft)
             with closing(
                 Connection(draft, name=backup, must_hold_a_log=bool(backup))
             ) as connection:
@@ -66,15 +88,17 @@ class Backups:
                 with connection.transaction():
                     # The copy cannot know of this window's reminder, and none may be doubled.
                     Store(connection.db).decisions.assume_reminded(now)
-            self._set_aside()
+            new, replaced = identify(draft), self._set_aside()
+        old = identify(replaced) if replaced else None
+        return Restored(backup, new.brushings if new else 0, replaced, old and old.brushings)
 
-    def _set_aside(self) -> None:
+    def _set_aside(self) -> Path | None:
         """What was there may still be worth recovering. Its journal must not meet the new file."""
-        name = self._database.name
         number = len(list(self.folder.glob("replaced-*.db"))) + 1
-        while (self.folder / f"replaced-{number}.db").exists():
+        while (kept := self.folder / f"replaced-{number}.db").exists():
             number += 1
         self.folder.mkdir(mode=0o700, exist_ok=True)
         for suffix in ("", "-journal"):
-            if (old := self._database.with_name(name + suffix)).exists():
-                old.replace(self.folder / f"replaced-{number}.db{suffix}")
+            if (old := Path(f"{self._database}{suffix}")).exists():
+                shutil.move(old, f"{kept}{suffix}")  # the backups may be on another disk
+        return kept if kept.exists() else None

@@ -15,8 +15,10 @@ from edge_agent.store.windows import Checkpoint
 
 
 class Log:
-    def __init__(self, config: Config, path: Path | None, fresh_seed: str) -> None:
-        self.config, self.connection = config, Connection(path)
+    def __init__(
+        self, config: Config, path: Path | None, fresh_seed: str, only_reading: bool = False
+    ) -> None:
+        self.config, self.connection = config, Connection(path, only_reading=only_reading)
         self.store = Store(self.connection.db)
         self.checkpoint: Checkpoint | None = None  # the learner's latest, kept in memory
         with self.writing() as store:

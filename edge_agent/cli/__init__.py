@@ -11,7 +11,7 @@ from edge_agent.cli.common import FOLDER, OneLineGroup
 from edge_agent.cli.demo import demo
 from edge_agent.cli.device import backup, clock, doctor, restore, run, service, tick
 from edge_agent.cli.edit import add, correct, delete
-from edge_agent.cli.home import person_option
+from edge_agent.cli.home import person_option, speak_of
 from edge_agent.cli.imports import import_
 from edge_agent.cli.init import init
 from edge_agent.cli.people import erase, people
@@ -49,4 +49,5 @@ def main(context: click.Context, home: Path) -> None:
 
     Try `demo` first. Then: `init`, `pair`, `run`.
     """
-    context.obj = Home(home)
+    given = context.get_parameter_source("home") is click.core.ParameterSource.COMMANDLINE
+    context.obj = speak_of(Home(home, was_given=given))

@@ -8,7 +8,8 @@ from typing import TextIO
 import click
 
 from edge_agent.cli.common import FILE, json_option, show
-from edge_agent.cli.home import device_clock, open_agent, pass_person
+from edge_agent.cli.home import device_clock, open_agent, pass_person, whom
+from edge_agent.cli.output import is_stdout
 from edge_agent.cli.wording import brushing_record, count, describe
 from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import InputError
@@ -49,17 +50,18 @@ def pair(
     with open_agent(person) as agent:
         if forget:
             agent.forget(forget)
-            return click.echo(f"Forgot {forget}. Its brushings stay in the log.")
+            return click.echo(f"Forgot {forget}{whom(person)}. Its brushings stay in the log.")
         ask = partial(click.echo, "Switch your brush on now, close to this device.")
         brush = asyncio.run(find_brush(timeout, ask, brand, address))
         since = pair_brush(home, person, brush, device_clock().read().now, earlier)
-        click.echo(f"Paired {brush.address} ({brush.brand.title}). You can switch it off.")
+        paired = f"{brush.address} ({brush.brand.title}){whom(person)}"
+        click.echo(f"Paired {paired}. You can switch it off.")
         if since:
             local = since.astimezone(agent.config.zone)
             click.echo(f"Its brushings from before {local:%F %H:%M} are left out; see --earlier.")
         for old in sorted(set(agent.brushes()) - {brush.address}) if replace else ():
             agent.forget(old)
-            click.echo(f"Forgot {old}. Its brushings stay in the log.")
+            click.echo(f"Forgot {old}{whom(person)}. Its brushings stay in the log.")
 
 
 @click.command()
@@ -76,11 +78,12 @@ def capture(person: PersonFolder, out: Path | None, seconds: float) -> None:
     from edge_agent.brush.brands.oralb import OralB
     from edge_agent.service.capture import record
 
+    out = None if out and is_stdout(out) else out
     if out and out.exists():
         raise InputError(f"{out} exists already; choose another name")
     brushes = []
     if person.config_path.exists():
-        with open_agent(person) as agent:
+        with open_agent(person, only_reading=True) as agent:
             brushes = [it.address for it in agent.brush_states() if it.brand == OralB.name]
 
     def begin() -> TextIO:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from edge_agent.cli.changes import describe_changes
 from edge_agent.cli.common import FILE, FOLDER, json_option, show, time_options, zone_named
-from edge_agent.cli.home import device_clock, named_person, open_agent, pass_person, person_option
-from edge_agent.config.home import Home, PersonFolder
+from edge_agent.cli.home import chosen_person, device_clock, open_agent, pass_person, person_option
+from edge_agent.config.home import PersonFolder
 from edge_agent.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,15 +28,16 @@ def bundle(person: PersonFolder, folder: Path | None, default: bool, as_json: bo
 
     if folder and default:
         raise click.UsageError("Give a folder or --default, not both.")
-    if folder:
-        install_bundle(person, folder)
-    if default:
-        person.configure({"bundle": None})
+    said = ""
+    if folder or default:
+        person.check_set_up()
+        changes = install_bundle(person, folder) if folder else person.configure({"bundle": None})
+        said = f"{describe_changes(person, changes)}\n"
     place = Path(person.config().bundle or DEFAULT_FOLDER)
     in_use = load_bundle(place)
     record = {"version": in_use.version, "trained_on": in_use.trained_on, "folder": str(place)}
     text = f"Using bundle {in_use.version}, trained on {in_use.trained_on}.\nIt is in {place}."
-    show(as_json, record, text)
+    show(as_json, record, said + text)
 
 
 @click.command()
@@ -47,9 +49,8 @@ def bundle(person: PersonFolder, folder: Path | None, default: bool, as_json: bo
 @time_options
 @json_option
 @person_option
-@click.pass_obj
 def recommend(
-    home: Home, /, steps: Path | None, bundle: Path, accept: bool, as_json: bool, **options: Any
+    steps: Path | None, bundle: Path, accept: bool, as_json: bool, **options: Any
 ) -> None:
     """Say which arm of a trial is likely to help, from STEPS or else from the brushing log."""
     from edge_agent.files.series import read_series
@@ -62,7 +63,7 @@ def recommend(
     elif measure == "steps":
         raise InputError("this bundle was trained on steps; give a file of them")
     else:
-        with open_agent(person := home.person(named_person())) as agent:
+        with open_agent(person := chosen_person(), only_reading=True) as agent:
             people = {person.name or "you": agent.day_series(device_clock().read().now)}
     if wanted := options["participant"]:
         if wanted not in people:
@@ -71,7 +72,7 @@ def recommend(
     if accept and len(people) > 1:
         raise InputError(f"{steps} holds {len(people)} people; pick one with --participant")
     advice = {name: recommender.recommend(it, options["threshold"]) for name, it in people.items()}
-    accepted = accept and _accept(home.person(named_person()), recommender, *advice.values())
+    accepted = accept and _accept(chosen_person(), recommender, *advice.values())
     rows = [{"participant": k, **asdict(it), "trained_on": trained_on} for k, it in advice.items()]
     paragraphs = [_describe(name, recommendation) for name, recommendation in advice.items()]
     show(as_json, rows, "\n\n".join([f"Trained on {trained_on}.", *paragraphs]))
@@ -80,19 +81,12 @@ def recommend(
 
 
 def _accept(person: PersonFolder, recommender: "Recommender", advice: "Recommendation") -> str:
-    before = person.config()
+    person.config()
     if advice.arm is None:
         return "Nothing was changed."
     if not (changes := recommender.settings_for(advice.arm)):
         raise InputError("this bundle's arms name no settings; train it with --arms")
-    person.configure(changes)
-    after = person.config()
-    lines = [
-        f"  {name} = {getattr(after, name)!r}, in place of {getattr(before, name)!r}"
-        for name in changes
-        if getattr(after, name) != getattr(before, name)
-    ]
-    return "\n".join([f"Accepted {advice.arm}.", *lines])
+    return f"Accepted {advice.arm}.\n{describe_changes(person, person.configure(changes))}"
 
 
 def _describe(name: str, advice: "Recommendation") -> str:

@@ -37,11 +37,11 @@ class OneLineCommand(click.Command):
     """A user's mistake gives one line, with no traceback and no usage text."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with _one_line():
+        with _one_line(ctx):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _one_line():
+        with _one_line(ctx):
             return super().invoke(ctx)
 
 
@@ -50,7 +50,7 @@ class OneLineGroup(OneLineCommand, click.Group):
 
 
 @contextmanager
-def _one_line() -> Iterator[None]:
+def _one_line(context: click.Context) -> Iterator[None]:
     try:
         yield
     except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
@@ -60,14 +60,14 @@ def _one_line() -> Iterator[None]:
     except ModuleNotFoundError as error:
         if error.name != "bleak":
             raise
-        raise click.ClickException(NO_BLUETOOTH) from None
+        raise click.ClickException(context.meta.get("reword", str)(NO_BLUETOOTH)) from None
     except (EdgeAgentError, OSError) as error:
-        raise click.ClickException(str(error)) from None
+        raise click.ClickException(context.meta.get("reword", str)(str(error))) from None
 
 
 def _output_path(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
     """A slip of the hand must not write over a log or its settings."""
-    if path and path.suffix in (".db", ".toml") and path.exists():
+    if path and path.suffix in (".db", ".toml", ".lock") and path.exists():
         raise InputError(f"{path} may be a log or its settings; choose another name")
     return path
 

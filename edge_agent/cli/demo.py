@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from edge_agent.cli.common import echo_json, json_option, out_option
+from edge_agent.cli.output import output
 from edge_agent.routine.windows import wall_time
 
 if TYPE_CHECKING:
@@ -27,7 +28,8 @@ def demo(seed: int, out: Path, as_json: bool) -> None:
     from edge_agent.hosts.demo import CONFIG, run_demo
     from edge_agent.routine.coverage import CLOSE_H, is_covered
 
-    brushed, fixed, learned, *catches = run_demo(seed, out)
+    with output(out, "report") as path:
+        brushed, fixed, learned, *catches = run_demo(seed, path)
     total = (~np.isnan(brushed)).sum(1)
     fixed_hits, hits = (
         is_covered(brushed[..., None], planned, CONFIG.tolerance_h).sum(1)

@@ -1,14 +1,21 @@
 """`run`, `tick`, `service`, `doctor`, `clock`, `backup` and `restore`: looking after the device."""
 
 import gc
+import shlex
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from edge_agent.cli.common import FILE, date_order_option, json_option, show, typed_time
-from edge_agent.cli.home import device_clock, open_agent, pass_person
+from edge_agent.cli.home import device_clock, open_agent, pass_person, speak_of, suggestion, whom
+from edge_agent.cli.wording import count
 from edge_agent.config.home import Home, PersonFolder
-from edge_agent.errors import InputError
+from edge_agent.errors import EdgeAgentError, InputError
+
+if TYPE_CHECKING:
+    from edge_agent.agent import Agent
 
 
 @click.command()
@@ -78,12 +85,14 @@ def clock(home: Home, time: str | None, date_order: str | None, as_json: bool) -
     from edge_agent.clock.trust import Source
 
     device = device_clock()
-    with open_agent(next(iter(home.everyone()), home)) as agent:
+    with _anyones_agent(home) as agent:
         zone = agent.config.zone
         if time and device.system().source is Source.NETWORK:
             raise InputError("the network sets this clock; if it looks wrong, check the time zone")
         if time:
+            before = device.read().now.astimezone(zone)
             device.set(typed_time(time, zone, date_order), Source.USER)
+            click.echo(f"Changed the time for everyone from {before:%a %F %T} to:", err=True)
         reading = device.read()
         now, trust = reading.now.astimezone(zone), agent.judge_clock(reading).trust
     record = {"now": now, "trust": trust, "set_by": reading.source}
@@ -96,32 +105,44 @@ def backup(person: PersonFolder) -> None:
     """Copy the log to the backups folder now. The daemon does so by itself."""
     from edge_agent.agent.backups import Backups
 
-    open_agent(person).close()  # a missing log must not be backed up as an empty one
-    click.echo(f"Saved {Backups(person.database_path, person.backups_folder).make()}.")
+    click.echo(f"Saved {Backups(person).make()}{whom(person)}.")
 
 
 @click.command()
 @click.argument("file", required=False, type=FILE)
 @click.option("--empty", is_flag=True, help="Start a new log instead.")
+@click.option("--force", is_flag=True, help="Take it even if it seems to be somebody else's.")
 @pass_person
-@click.pass_obj
-def restore(home: Home, person: PersonFolder, file: Path | None, empty: bool) -> None:
+def restore(person: PersonFolder, file: Path | None, empty: bool, force: bool) -> None:
     """Bring back the backup in FILE, or the newest that is sound. Stop the daemon first."""
     from edge_agent.agent.backups import Backups
     from edge_agent.service.household import sole_daemon
 
     if file and empty:
         raise click.UsageError("Give a file or --empty, not both.")
-    person.config()
-    backups = Backups(person.database_path, person.backups_folder)
-    now = device_clock().read().now.timestamp()
-    with sole_daemon(home):
-        if empty:
-            backups.start_empty(now)
-            click.echo("Started a new log. Pair the brush again.")
-        else:
-            click.echo(f"Restored {backups.restore(file, now)}.")
-    click.echo(f"Any log that was there is kept in {backups.folder}.")
+    person.check_set_up()
+    backups, now = Backups(person), device_clock().read().now.timestamp()
+    with sole_daemon(person.home):
+        done = backups.start_empty(now) if empty else backups.restore(file, now, force=force)
+    if empty:
+        click.echo(f"Started a new log{whom(person)}. Pair the brush again.")
+    else:
+        held = count(done.brushings, "brushing")
+        click.echo(f"Restored {done.backup}{whom(person)}, with {held}.")
+    if done.replaced and done.brushings_before is None:
+        click.echo(f"The log that was there is damaged, and is kept as {done.replaced}.")
+    elif done.replaced:
+        held = count(done.brushings_before or 0, "brushing")
+        undo = suggestion(person, f"restore {shlex.quote(str(done.replaced))}")
+        click.echo(f"The log that was there had {held}. It is kept: `{undo}` brings it back.")
+
+
+def _anyones_agent(home: Home) -> "Agent":
+    """The clock is everyone's, so one person's broken settings must not stop it being set."""
+    for person in home.everyone():
+        with suppress(EdgeAgentError):
+            return open_agent(person, only_reading=True)
+    return open_agent(speak_of(next(iter(home.everyone()), home)), only_reading=True)
 
 
 def _log_to_terminal() -> None:

@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
-from edge_agent.cli.home import named_person, open_agent, person_option
+from edge_agent.cli.changes import describe_changes
+from edge_agent.cli.home import named_person, open_agent, person_option, speak_of, suggestion, whom
 from edge_agent.config import REQUIRED, TRIAL_PROBABILITY
 from edge_agent.config.checks import BEST, FORECASTERS, POLICIES, TIMINGS, check_setting
-from edge_agent.config.home import Home
+from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import ConfigError
 
 _QUESTIONS = {
@@ -43,7 +44,7 @@ _KINDS = """How should it remind?
 @click.option("--notify-command", metavar="COMMAND", help="Run this for each reminder.")
 @click.option("--trial/--no-trial", default=None, help="Send each reminder with probability 0.5.")
 @click.option("--policy", metavar="|".join(POLICIES), help="Whether a due reminder is sent.")
-@click.option("--name", help="What reminders call them. It renames a person who has one.")
+@click.option("--name", help="What reminders call them. With --person, it renames them.")
 @person_option
 @click.pass_obj
 def init(home: Home, /, trial: bool | None, best: bool, **options: Any) -> None:
@@ -51,17 +52,11 @@ def init(home: Home, /, trial: bool | None, best: bool, **options: Any) -> None:
 
     `--person NAME` adds another person to the device.
     """
-    person = home.person(named_person(), may_be_new=True)
     changes: dict[str, Any] = dict(BEST) if best else {}
     changes |= {name: value for name, value in options.items() if value is not None}
     if trial is not None or "policy" in changes:
         changes = {"policy": None, "probability": TRIAL_PROBABILITY if trial else None} | changes
-    if named_person() and not person.config_path.exists():
-        changes.setdefault("name", named_person())
-    for other in home.everyone() if "name" in changes else ():
-        same = other.name.casefold() == check_setting("name", changes["name"]).casefold()
-        if same and other.folder != person.folder:
-            raise ConfigError(f"somebody here is called {other.name} already; choose another name")
+    person = _person(home, changes)
     known = person.settings() | changes
     missing = [name for name in REQUIRED if name not in known]
     if missing and not sys.stdin.isatty():
@@ -72,12 +67,50 @@ def init(home: Home, /, trial: bool | None, best: bool, **options: Any) -> None:
         click.echo(_KINDS)
         if click.prompt("Which", type=click.IntRange(1, 2), default=1) == 2:
             changes["only_if_late"] = True
-    person.configure(changes)
+    person.config_with(changes)  # a refusal makes no folder
+    with home.lock():
+        person = speak_of(_person(home, changes))  # somebody may have come or gone meanwhile
+        if is_new := not person.config_path.exists():
+            changes = {"name": named_person()} | changes
+        changed = person.configure(changes)
+        if is_new:
+            _start_log(person)
+    click.echo(f"Set up{whom(person)}." if is_new else describe_changes(person, changed))
+    if any(it.name == "name" and it.before for it in changed):
+        add = suggestion(person, "init --person NAME")
+        click.echo(f"The log and brushes stay with them. `{add}` adds another person.")
     with open_agent(person) as agent:
         click.echo(f"Saved {person.config_path}.")
         if not agent.brushes() and find_spec("bleak"):
-            who = f" --person {shlex.quote(person.name)}" if named_person() else ""
-            click.echo(f"Next: `edge-agent pair{who}`, then `edge-agent run`.")
+            click.echo(f"Next: `{suggestion(person, 'pair')}`, then `{suggestion(person, 'run')}`.")
+
+
+def _person(home: Home, changes: dict[str, Any]) -> PersonFolder:
+    """Who is meant. A new name never takes over somebody's log by accident."""
+    name = check_setting("name", changes["name"]) if "name" in changes else None
+    person = home.person(named_person(), may_be_new=bool(named_person() or name))
+    if name is None or name.casefold() == person.name.casefold():
+        return person
+    for other in home.everyone():
+        if other.name.casefold() == name.casefold():
+            raise ConfigError(f"somebody here is called {other.name} already; choose another name")
+    may_be_another = len(home.everyone()) > 1 or changes.keys() & REQUIRED
+    if person.config_path.exists() and person.name and may_be_another and not named_person():
+        new, old = shlex.quote(name), shlex.quote(person.name)
+        raise ConfigError(
+            f"that would give {person.name}'s log to {name}; `edge-agent init --person {new}` "
+            f"adds a person, and `edge-agent init --person {old} --name {new}` renames one"
+        )
+    return person
+
+
+def _start_log(person: PersonFolder) -> None:
+    """A backups folder with none of our backups is no sign that a new person has lost a log."""
+    from edge_agent.agent.backups import Backups
+    from edge_agent.store.database import Connection
+
+    if not Backups(person).newest_first():
+        Connection(person.database_path).close()
 
 
 def _ask(name: str) -> str:

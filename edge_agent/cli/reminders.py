@@ -1,23 +1,26 @@
 """`set`, `notify`, `pause` and `resume`: how and when reminders reach a person."""
 
+import re
 import sys
 from contextlib import redirect_stdout
-from dataclasses import fields
-from datetime import timedelta
+from datetime import date, timedelta
 
 import click
 
+from edge_agent.cli.changes import describe_changes
 from edge_agent.cli.common import json_option, show
-from edge_agent.cli.home import device_clock, open_agent, pass_person, today_for
-from edge_agent.config import Config
-from edge_agent.config.checks import check_setting, setting_name
+from edge_agent.cli.home import device_clock, open_agent, pass_person, suggestion, today_for, whom
+from edge_agent.config import SECRETS, Config
+from edge_agent.config.checks import check_day, setting_name
 from edge_agent.config.home import PersonFolder
+from edge_agent.config.pauses import Pause
 from edge_agent.errors import DeliveryError, InputError
 
 _ELSEWHERE = {
     "bundle": "edge-agent bundle FOLDER",
     "name": "edge-agent init --name NAME",
     "routines": "edge-agent routine",
+    "pauses": "edge-agent pause",
 }
 
 
@@ -31,15 +34,21 @@ def set_(person: PersonFolder, key: str, values: tuple[str, ...], default: bool)
 
     With none it asks, which keeps a secret out of the shell's history.
     """
-    person.config()
-    Config.check_names([name := setting_name(key)])
+    person.check_set_up()
+    name = setting_name(key)
+    if not (default and name in person.settings()):  # a misspelt one can be removed
+        Config.check_names([name])
     if name in _ELSEWHERE:
         raise InputError(f"set {name} with `{_ELSEWHERE[name]}`")
+    if default and values:
+        raise click.UsageError("Give a value or --default, not both.")
+    if name != "notify_command" and any(re.match("--[a-z]", value) for value in values):
+        raise click.UsageError("The only options are --default and --person.")
     if not values and not default:
-        secret = any(each.name == name and not each.repr for each in fields(Config))
-        values = (click.prompt(name, hide_input=secret),)
-    person.configure({name: None if default else values[0] if len(values) == 1 else values})
-    click.echo(f"Saved {name}.")
+        values = (click.prompt(name, hide_input=name in SECRETS),)
+    is_list = len(values) > 1 and getattr(Config, name, None) == ()
+    changes = person.configure({name: None if default else values if is_list else " ".join(values)})
+    click.echo(describe_changes(person, changes))
 
 
 @click.command()
@@ -55,7 +64,7 @@ def notify(person: PersonFolder, silent: bool, as_json: bool) -> None:
     from edge_agent.notify.base import Notifier, attempt
     from edge_agent.notify.notifiers import notifiers
 
-    with open_agent(person) as agent:
+    with open_agent(person, only_reading=True) as agent:
         by_name = notifiers(agent.config, agent.identifier())
         now = device_clock().read().now.astimezone(agent.config.zone)
         reminder = Reminder(
@@ -91,18 +100,39 @@ def pause(person: PersonFolder, until: str | None, days: int | None, first: str 
     if bool(until) == bool(days):
         raise click.UsageError("Give either --until or --days.")
     today = today_for(person.config())
-    start = check_setting("pause_from", first) if first else today
-    end = start + timedelta(days - 1) if days else check_setting("pause_until", until)
+    start = check_day("--from", first) if first else today
+    end = start + timedelta(days - 1) if days else check_day("--until", until)
     if end < today:
         raise InputError(f"{end} has passed; check the date")
-    person.configure({"pause_from": start, "pause_until": end})
-    click.echo(f"No reminders from {start:%a %d %b} to the end of {end:%a %d %b %Y}.")
+    if end < start:
+        raise InputError(f"{end} is before {start}; check the dates")
+    person.pause(booked := Pause(start, end), today)
+    click.echo(f"No reminders{whom(person)} {booked}.")
+    for other in person.config().coming_pauses(today):
+        if other != booked:
+            click.echo(f"Also paused {other}.")
 
 
 @click.command()
+@click.option("--cancel", metavar="YYYY-MM-DD", help="Instead, the pause that includes this day.")
+@click.option("--all", "everything", is_flag=True, help="Also cancel every pause that is booked.")
 @pass_person
-def resume(person: PersonFolder) -> None:
-    """End a pause early."""
-    person.config()
-    person.configure({"pause_from": None, "pause_until": None})
-    click.echo("Reminders are on.")
+def resume(person: PersonFolder, cancel: str | None, everything: bool) -> None:
+    """End today's pause early. One that is booked for later stays."""
+    if cancel and everything:
+        raise click.UsageError("Give --cancel or --all, not both.")
+    today = today_for(person.config())
+    day = check_day("--cancel", cancel) if cancel else today
+    ended = person.resume(today, Pause(day, date.max if everything else day))
+    if cancel and not ended:
+        raise InputError(f"no coming pause includes {day}; `edge-agent status` lists them")
+    for each in ended:
+        click.echo(f"{'Cancelled' if each.first > today else 'Ended'} the pause {each}.")
+    left = person.config().coming_pauses(today)
+    if any(each.covers(today) for each in left):
+        click.echo(f"Reminders are still paused{whom(person)}.")
+    else:
+        click.echo(f"Reminders are on{whom(person)}{'' if ended else ', as they were'}.")
+    for each in left:
+        undo = suggestion(person, f"resume --cancel {each.last}")
+        click.echo(f"Still booked: a pause {each}. `{undo}` cancels it.")

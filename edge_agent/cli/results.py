@@ -7,7 +7,16 @@ import click
 
 from edge_agent.cli.collect import open_archive
 from edge_agent.cli.common import echo_json, json_option, out_option, show
-from edge_agent.cli.home import device_clock, named_person, open_agent, pass_person, person_option
+from edge_agent.cli.home import (
+    chosen_person,
+    device_clock,
+    open_agent,
+    pass_person,
+    person_option,
+    speak_of,
+    whom,
+)
+from edge_agent.cli.output import output
 from edge_agent.cli.wording import count
 from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import EdgeAgentError, InputError
@@ -31,18 +40,23 @@ def sync(
     from edge_agent.system.http import encode
     from edge_agent.system.text import replace_text
 
-    with open_agent(person) as agent:
+    with open_agent(person, only_reading=dry_run or bool(out)) as agent:
         uploader = Uploader(agent, device_clock().read())
         uploads = uploader.uploads(everything=everything or bool(out), refused=True)
         lines = (f"{encode(upload).decode()}\n" for upload in uploads)
         if dry_run:
             return echo_json(list(uploads)) if as_json else click.echo("".join(lines), nl=False)
         if out:
-            replace_text(out, "".join(lines))
-            return show(as_json, {"file": str(out)}, f"Wrote {out}.")
+            with output(out, "file of summaries") as path:
+                replace_text(path, "".join(lines))
+            return show(as_json, {"file": str(out)}, f"Wrote {out}{whom(person)}.")
         uploader.resend(everything=everything)
         stored, refused = uploader.send()
-    show(as_json, {"sent": stored, "refused": refused}, f"Sent {count(stored, 'window')}.")
+    show(
+        as_json,
+        {"sent": stored, "refused": refused},
+        f"Sent {count(stored, 'window')}{whom(person)}.",
+    )
     if refused:
         window, reason = min(refused.items())
         first = f"the first for {_day(window)} ({reason})"
@@ -61,20 +75,21 @@ def export(home: Home, kind: str, out: Path, everyone: bool, database: str | Non
     from edge_agent.files.table import write_table
     from edge_agent.report.trial_table import table
 
-    people, now = {}, device_clock().read().now
-    if database or (not home.everyone() and home.receiver_path.exists()):
-        with closing(open_archive(database, create=False)) as archive:
-            write_table(out, *table(kind, archive.participants()))
-    else:
-        for person in home.everyone() if everyone else [home.person(named_person())]:
-            with open_agent(person) as agent:
-                if (name := agent.config.participant or agent.identifier()) in people:
-                    raise InputError(
-                        f"two people are participant {name!r}; `set participant` for one"
-                    )
-                people[name] = agent.summaries(now)
-        write_table(out, *table(kind, sorted(people.items())))
-    click.echo(f"Wrote {out}.")
+    people, now, whose = {}, device_clock().read().now, ""
+    with output(out, f"{kind} table") as path:
+        if database or (not home.everyone() and home.receiver_path.exists()):
+            with closing(open_archive(database, create=False)) as archive:
+                write_table(path, *table(kind, archive.participants()))
+        else:
+            for person in home.everyone() if everyone else [chosen_person()]:
+                with open_agent(speak_of(person), only_reading=True) as agent:
+                    if (name := agent.config.participant or agent.identifier()) in people:
+                        remedy = "change one with `edge-agent set participant NAME`"
+                        raise InputError(f"two people are participant {name!r}; {remedy}")
+                    people[name] = agent.summaries(now)
+                whose = " for everyone" if everyone else whom(person)
+            write_table(path, *table(kind, sorted(people.items())))
+    click.echo(f"Wrote {out}{whose}.")
 
 
 @click.command()
@@ -85,10 +100,10 @@ def report(person: PersonFolder, out: Path, days: int) -> None:
     """Write one page of brushings, forecasts and reminders, for any browser."""
     from edge_agent.report.person import write_report
 
-    with open_agent(person) as agent:
+    with open_agent(person, only_reading=True) as agent, output(out, "report") as path:
         title = f"{person.name}'s brushing" if person.name else "Your brushing"
-        write_report(agent, device_clock().read().now, out, title, days)
-    click.echo(f"Wrote {out}.")
+        write_report(agent, device_clock().read().now, path, title, days)
+    click.echo(f"Wrote {out}{whom(person)}.")
 
 
 @click.command()
@@ -96,7 +111,7 @@ def report(person: PersonFolder, out: Path, days: int) -> None:
 @pass_person
 def audit(person: PersonFolder, as_json: bool) -> None:
     """Make each logged decision again from its inputs. It exits with 1 if any differs."""
-    with open_agent(person) as agent:
+    with open_agent(person, only_reading=True) as agent:
         total, differences = len(agent.decisions()), agent.audit()
     lines = [
         f"{_day(window)}: {field} is logged as {logged}, but comes to {recomputed}"

@@ -1,12 +1,14 @@
 """`routine`: a second set of usual times, such as night shifts, and the days that it is for."""
 
+from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
 import click
 
 from edge_agent.cli.common import json_option, show
-from edge_agent.cli.home import pass_person, today_for
+from edge_agent.cli.home import pass_person, today_for, whom
+from edge_agent.config import Config
 from edge_agent.config.checks import check_day, check_setting
 from edge_agent.config.home import PersonFolder
 from edge_agent.config.routine import MAIN, with_days
@@ -32,29 +34,33 @@ def routine(
     """
     config, given = person.config(), {key: it for key, it in options.items() if it}
     today = today_for(config)
+    said = []
     if name:
-        routines = _changed(
-            dict(config.routines or {}),
-            check_setting("name", name).casefold(),
-            given,
-            remove,
-            today,
-        )
-        person.configure({"routines": routines or None})
-        config = person.config()
+        name = check_setting("name", name).casefold()
+        with person.editing():
+            before = person.config()
+            routines = _changed(dict(before.routines or {}), name, given, remove, today)
+            person.configure({"routines": routines or None})
+            config = person.config()
+        said = [f"Nothing changed{whom(person)}."]
+        if config != before:
+            said = [f"Changed the routines{whom(person)} from:", *_lines(before, today), "to:"]
     elif given or remove:
         raise click.UsageError("Give the routine's NAME.")
-    current, records, lines = config.routine(first_window(today)), [], []
+    records = [
+        {key: getattr(each, key) for key in ("name", "morning", "evening", "dates")}
+        | {"today": each is config.routine(first_window(today))}
+        for each in config.all_routines
+    ]
+    show(as_json, records, "\n".join([*said, *_lines(config, today), "* is today's."]))
+
+
+def _lines(config: Config, today: date) -> Iterator[str]:
     for each in config.all_routines:
-        records.append(
-            {key: getattr(each, key) for key in ("name", "morning", "evening", "dates")}
-            | {"today": each is current}
-        )
         spans = ", ".join(it for it in each.dates if it.endswith("..") or it[-10:] >= str(today))
         days = "on other days" if each.name == MAIN else f"on {spans or 'no coming day'}"
-        mark = "*" if each is current else " "
-        lines.append(f"{mark} {each.name}: {each.morning} and {each.evening}, {days}")
-    show(as_json, records, "\n".join([*lines, "* is today's."]))
+        mark = "*" if each is config.routine(first_window(today)) else " "
+        yield f"{mark} {each.name}: {each.morning} and {each.evening}, {days}"
 
 
 def _changed(

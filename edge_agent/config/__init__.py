@@ -11,6 +11,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from edge_agent.config.checks import ROUTINE_SETTINGS, check_setting
+from edge_agent.config.pauses import Pause
 from edge_agent.config.routine import MAIN, Routine
 from edge_agent.errors import ConfigError
 from edge_agent.routine.brushing import BUZZ_S
@@ -78,6 +79,7 @@ class Config:
     latest: str | None = None
     day_starts: str | None = None
     routines: Mapping[str, Mapping[str, Any]] | None = field(default=None, hash=False)
+    pauses: Sequence[str] = ()  # more of them, each "FIRST..LAST"
 
     def __post_init__(self) -> None:
         for setting in fields(self):
@@ -178,7 +180,21 @@ class Config:
         routine = self.routine(window)
         return routine.shift + routine.usual(window)
 
+    @cached_property
+    def all_pauses(self) -> list[Pause]:
+        """In order, the past ones included. They may overlap."""
+        pauses = {Pause(*map(date.fromisoformat, span.split(".."))) for span in self.pauses}
+        if self.pause_until:
+            pauses.add(Pause(self.pause_from or date.min, self.pause_until))
+        return sorted(pauses)
+
+    def coming_pauses(self, today: date) -> list[Pause]:
+        """Those under way, and then those that are booked."""
+        return [pause for pause in self.all_pauses if pause.last >= today]
+
     def is_paused(self, window: int) -> bool:
-        """Both days are included, each from its morning to the end of its evening."""
-        day = wall_time(window).date()
-        return bool(self.pause_until and (self.pause_from or day) <= day <= self.pause_until)
+        """Each day runs from its morning to the end of its evening."""
+        return any(pause.covers(wall_time(window).date()) for pause in self.all_pauses)
+
+
+SECRETS = frozenset(setting.name for setting in fields(Config) if not setting.repr)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, time
 from functools import partial
+from os import PathLike
 from typing import Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
@@ -48,7 +49,9 @@ def _zone_name(_: str, value: Any) -> str:
     raise ConfigError(f"timezone {value!r} is unknown; use a name such as Europe/London")
 
 
-def _person_name(_: str, value: Any) -> str:
+def _person_name(setting: str, value: Any) -> str:
+    if isinstance(value, list | tuple | Mapping):
+        raise ConfigError(f"{setting} takes one value, in quotes")
     name = " ".join(unicodedata.normalize("NFC", str(value)).split())
     if not 0 < len(name) <= _LONGEST_NAME or any(
         unicodedata.category(c) in ("Cc", "Cs") for c in name
@@ -128,6 +131,22 @@ def _dates(name: str, value: Any) -> str:
     if end and end < start:
         raise ConfigError(f"{name} {value!r} ends before it begins")
     return f"{start}..{end or ''}"
+
+
+def _pauses(name: str, value: Any) -> tuple[str, ...]:
+    spans = value if isinstance(value, list | tuple) else [value]
+    if len(spans) > _MOST_TEXTS:
+        raise ConfigError(f"{name} is over the limit of {_MOST_TEXTS:,} spans of dates")
+    checked = sorted({_dates(name, span) for span in spans})
+    if any(span.endswith("..") for span in checked):
+        raise ConfigError(f"each of {name} needs a last day, as in 2027-03-14..2027-03-20")
+    return tuple(checked)
+
+
+def _path(name: str, value: Any) -> str:
+    if not isinstance(value, str | PathLike) or "\0" in str(value):
+        raise ConfigError(f"{name} takes the path of a folder, in quotes")
+    return str(value)
 
 
 def _quiet_hours(name: str, value: Any) -> str:
@@ -222,7 +241,8 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "probability": partial(_number, low=0, high=1),
     "reminder_budget": partial(_number, low=1, high=2),
     "notify_command": _command,
-    "bundle": lambda _, value: str(value),
+    "bundle": _path,
+    "pauses": _pauses,
     **dict.fromkeys(("name", "participant"), _person_name),
     **dict.fromkeys(("title", "low_battery_message"), _text),
     **dict.fromkeys(("messages", "morning_messages", "evening_messages", "apprise_urls"), _texts),

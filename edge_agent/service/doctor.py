@@ -111,7 +111,7 @@ def _person(person: PersonFolder, reading: ClockReading) -> Iterator[Finding]:
         person.config()
         yield Finding(check, Level.OK, str(person.config_path))
         check = "database"
-        with Agent.open(person.folder) as agent:
+        with Agent.open(person.folder, only_reading=True) as agent:
             agent.check_database()
             yield from (_files(person), *_reminders(agent), *_upstream(agent, reading))
             epoch, brushes = agent.judge_clock(reading), agent.brush_states()
@@ -162,7 +162,7 @@ def _files(person: PersonFolder) -> Finding:
         return Finding("database", Level.PROBLEM, f"{path} is read-only; check the disk and owner")
     if path.stat().st_mode & person.folder.stat().st_mode & 0o077:
         return Finding("database", Level.WARNING, f"others can read it; run `chmod 600 {path}`")
-    backups = Backups(path, person.backups_folder).newest_first()
+    backups = Backups(person).newest_first()
     return Finding("database", Level.OK, f"sound, with {len(backups)} backed up")
 
 

@@ -78,7 +78,7 @@ class ServedPerson:
             self.problems.say(f"battery {brush.address}", low if brush.battery_is_low else None)
 
     def back_up(self) -> None:
-        backups = Backups(self.home.database_path, self.home.backups_folder)
+        backups = Backups(self.home)
         with self.problems.about("backup", " No backup was made."):
             if backups.is_due():
                 backups.make()

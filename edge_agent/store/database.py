@@ -1,9 +1,12 @@
 """Opening the database, and changing it safely beside other processes."""
 
+import os
+import shutil
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -11,7 +14,8 @@ from sqlite_utils import Database
 from edge_agent.errors import StoreError, one_line
 from edge_agent.store.schema import migrations
 
-_WAIT_FOR_WRITER_S = 30
+_WAIT_FOR_WRITER_S, _WAIT_AGAIN_S = 30, 0.1
+_SPARE_BYTES = 100_000  # with the size of the log, room for a migration and its journal
 _DAMAGED = "it is damaged, and was left as it is; `edge-agent restore` brings back a backup"
 _REMEDIES = {
     "SQLITE_FULL": "the disk is full; free some space",
@@ -19,23 +23,37 @@ _REMEDIES = {
     "SQLITE_NOTADB": _DAMAGED,
     "SQLITE_IOERR": "the disk may be full, or failing",
     "SQLITE_BUSY": "another program is holding it; close that",
+    "SQLITE_READONLY": "it is read-only, or was just replaced; check the disk, and try again",
 }
 
 
 class Connection:
-    """With no path, the database lives in memory. Errors call it `name`, or else its path."""
+    """With no path, the database lives in memory. Errors call it `name`, or else its path.
+
+    If the caller is `only_reading`, a log on a read-only or full disk is copied into memory.
+    """
 
     def __init__(
-        self, path: Path | None, *, name: Path | None = None, must_hold_a_log: bool = False
+        self,
+        path: Path | None,
+        *,
+        name: Path | None = None,
+        must_hold_a_log: bool = False,
+        only_reading: bool = False,
     ) -> None:
         self._lock = threading.RLock()
         self._name = str(name or path or ":memory:")
+        self._was_busy = False
         with self._clear_errors():
-            if path and not path.exists():
-                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                path.touch(mode=0o600)
-            place = path or ":memory:"
+            on_disk = path if path and (not only_reading or _has_room(path)) else None
+            if on_disk and not on_disk.exists():
+                on_disk.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                on_disk.touch(mode=0o600)
+            place = on_disk or ":memory:"
             sqlite = sqlite3.connect(place, timeout=_WAIT_FOR_WRITER_S, check_same_thread=False)
+            if path and not on_disk and path.exists():
+                with read_only(path) as source:
+                    source.backup(sqlite)
             self.db = Database(sqlite, execute_plugins=False)
             # A change touches a row or two in many tables, so small pages spare an SD card.
             self.db.execute("pragma page_size = 1024")
@@ -54,10 +72,15 @@ class Connection:
     def transaction(self, *, write: bool = True) -> Iterator[None]:
         """All or nothing. A writer takes its lock first: one that upgrades later cannot wait."""
         with self._lock, self._clear_errors():
-            self.db.conn.execute("begin immediate" if write else "begin")
             try:
+                self.db.conn.execute("begin immediate" if write else "begin")
                 yield
                 self.db.commit()
+            except sqlite3.OperationalError as error:
+                self._note_busy(error.sqlite_errorname == "SQLITE_BUSY")
+                raise
+            else:
+                self._note_busy(self._was_busy and not write)
             finally:
                 self.db.rollback()
 
@@ -74,6 +97,12 @@ class Connection:
 
     def close(self) -> None:
         self.db.close()
+
+    def _note_busy(self, is_busy: bool) -> None:
+        """A log that another program keeps locked must not stall a whole household at each try."""
+        if is_busy != self._was_busy:
+            self._was_busy, wait_s = is_busy, _WAIT_AGAIN_S if is_busy else _WAIT_FOR_WRITER_S
+            self.db.execute(f"pragma busy_timeout = {1000 * wait_s:.0f}")
 
     def _migrate(self, must_hold_a_log: bool) -> None:
         with self.transaction():
@@ -95,3 +124,33 @@ class Connection:
             code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
             remedy = _REMEDIES.get(code, "check the disk, the file and its permissions")
             raise StoreError(f"cannot use {self._name}: {one_line(error)}; {remedy}") from error
+
+
+@contextmanager
+def read_only(path: Path) -> Iterator[sqlite3.Connection]:
+    """A log as it is, with no migration and no write to it."""
+    with ExitStack() as stack:
+        if _journal(path).exists() and not os.access(path, os.W_OK):
+            # A power cut left a change half made, and only a copy can be rolled back.
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
+            copy_file(path, copy)
+            path = copy
+        uri = f"{path.absolute().as_uri()}?mode=rw"  # it falls back to reading, and makes no file
+        yield stack.enter_context(closing(sqlite3.connect(uri, _WAIT_FOR_WRITER_S, uri=True)))
+
+
+def copy_file(log: Path, copy: Path) -> None:
+    """For one that nobody is writing. Its journal is part of it."""
+    shutil.copyfile(log, copy)
+    if _journal(log).exists():
+        shutil.copyfile(_journal(log), _journal(copy))
+
+
+def _journal(path: Path) -> Path:
+    return path.with_name(f"{path.name}-journal")
+
+
+def _has_room(path: Path) -> bool:
+    size = path.stat().st_size if path.exists() else 0
+    may_write = os.access(path.parent, os.W_OK) and (not size or os.access(path, os.W_OK))
+    return may_write and shutil.disk_usage(path.parent).free > size + _SPARE_BYTES

@@ -125,7 +125,7 @@ def test_a_damaged_or_missing_log_is_never_a_fresh_start_and_can_be_restored(log
 
 
 def test_backups_rotate_and_a_damaged_one_is_passed_over(logged, cli, home):
-    backups = Backups(logged, home / "backups")
+    backups = Backups(Home(home))
     assert backups.is_due()
     for _ in range(7):
         cli("backup")

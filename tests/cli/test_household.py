@@ -43,10 +43,11 @@ def test_erasing_the_first_person_leaves_the_others(cli, home):
     assert "called Bea already" in cli.refused("init", "--person", "Cy", "--name", "bea")
     assert "--person" in cli.refused("erase", "--yes")
     cli("erase", "--person", "al", "--yes")
-    assert [path.name for path in home.iterdir()] == ["people"]
+    assert sorted(path.name for path in home.iterdir()) == ["edit.lock", "people"]
     assert "say who with --person: Bea, Cy" in cli.refused("status")
     cli("erase", "--person", "Cy", "--yes")
-    assert cli.json("status")["next_reminder"]
+    assert "say who with --person: Bea" in cli.refused("status")
+    assert cli.json("status", "--person", "Bea")["next_reminder"]
 
 
 @on_a_kit

@@ -93,4 +93,5 @@ def test_a_mistake_in_the_file_names_it(person, cli, home, line, cause):
 
 def test_the_files_are_private(person, home):
     modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in [home, *home.iterdir()]}
-    assert modes == {"home": 0o700, "backups": 0o700, "config.toml": 0o600, "agent.db": 0o600}
+    files = dict.fromkeys(("config.toml", "agent.db", "edit.lock"), 0o600)
+    assert modes == {"home": 0o700, "backups": 0o700} | files

@@ -135,7 +135,7 @@ def test_pause_and_resume(person, cli, home):
     assert days_to_wait() < 1
     assert "has passed" in cli.refused("pause", "--until", "2020-01-01")
     assert "not a date" in cli.refused("pause", "--until", "03/04/2099")
-    assert "no earlier" in cli.refused("pause", "--from", "2099-02-01", "--until", "2099-01-01")
+    assert "is before" in cli.refused("pause", "--from", "2099-02-01", "--until", "2099-01-01")
 
 
 def test_set_checks_and_can_remove(person, cli, home):
