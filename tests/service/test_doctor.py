@@ -94,6 +94,7 @@ def test_a_persons_troubles_are_each_named(person, home, cli, examine, monkeypat
         agent.unreachable(MINE, "move this device closer")
     usage = shutil.disk_usage(home)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=1000))
+    (home / "notes.txt").touch()  # a folder with only our files is made private
     home.chmod(0o755)
     (home / "agent.db").chmod(0o644)
     found = examine()
