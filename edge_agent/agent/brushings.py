@@ -17,17 +17,17 @@ def save(
     log: Log,
     observations: Iterable[Observation],
     *,
-    read_at: float | None = None,
+    rank: float | None = None,
     unconfirmed: bool = False,
 ) -> Change:
     """`unconfirmed` ones are re-dated if the clock steps.
 
-    Of two versions of an observation the longer is kept, or the one with the earlier `read_at`.
+    Of two versions of an observation the longer is kept, unless they are given a `rank`.
     """
     changed = []
     for each in observations:
-        rank = -read_at if read_at else each.duration_s + bool(each.brushing.end_seen) / 2
-        changed += put(log, each, rank, unconfirmed=unconfirmed)
+        length = each.duration_s + bool(each.brushing.end_seen) / 2
+        changed += put(log, each, length if rank is None else rank, unconfirmed=unconfirmed)
     return derive(log, changed + _adopt_offsets(log, changed))
 
 
@@ -67,7 +67,7 @@ def _adopt_offsets(log: Log, changed: Ranges) -> Ranges:
         first = bisect_left(times, own.seconds - NEAR_S)
         if len(near := clocks[first : bisect_right(times, own.seconds + NEAR_S, first)]) > 1:
             *_, differs, offset_s = min(
-                (it.zone_assumed, it.import_number, it.offset_s != own.offset_s, it.offset_s)
+                (it.rowid if it.zone_assumed else 0, it.offset_s != own.offset_s, it.offset_s)
                 for it in near
             )
             moved += table.set_offset(own, offset_s) if differs else []

@@ -37,7 +37,7 @@ def take(log: Log, address: str, download: Download, at: float, epoch: ClockEpoc
         own = [it._replace(brushing=replace(it.brushing, clock_unchecked=True)) for it in own]
     if wrong:  # the cursor stays, so that a later download dates them
         own = [it._replace(brushing=replace(it.brushing, time_uncertain=True)) for it in own]
-        return save(log, own, read_at=_NEVER, unconfirmed=True).added
+        return save(log, own, rank=-_NEVER, unconfirmed=True).added
     changes = {"reached_at": at}
     if download.whole:
         changes["synced_at"] = at
@@ -56,7 +56,8 @@ def take(log: Log, address: str, download: Download, at: float, epoch: ClockEpoc
     )
     store.brushes.put(brush)
     note_downloaded(store)
-    return save(log, own, read_at=at, unconfirmed=unconfirmed).added
+    # The earliest reading of a record has drifted least.
+    return save(log, own, rank=-at, unconfirmed=unconfirmed).added
 
 
 def note_downloaded(store: Store) -> None:

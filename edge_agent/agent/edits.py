@@ -6,39 +6,39 @@ from typing import NamedTuple
 from edge_agent.agent.brushings import ZONES_APART_S, derive, groups_between, save
 from edge_agent.agent.log import Log
 from edge_agent.errors import InputError
-from edge_agent.routine.brushing import Account, Brushing, check_moment
+from edge_agent.routine.brushing import LONGEST_S, Account, Brushing, check_moment
 from edge_agent.routine.merge import are_one, edit_of, is_deleted, merged, shown
-from edge_agent.routine.observation import NEAR_S, Edit, Group, Observation
+from edge_agent.routine.observation import Edit, Group, Observation
+from edge_agent.store.brushings import Change
 
 
 class Entered(NamedTuple):
     brushing: Brushing  # as the log now shows it
-    is_new: bool
+    change: Change
 
 
 def enter(log: Log, account: Account) -> Entered:
     """Afterwards the log shows a brushing at that time, even if one there had been deleted."""
-    own, start = account.brushing, account.brushing.start.replace(microsecond=0)
-    around = _around(log, start)
-    for known in (shown(it) for it in around if not is_deleted(it)):
-        apart = known.start.replace(tzinfo=None) - start.replace(tzinfo=None)
-        same_clock_time = account.zone_assumed and abs(apart.total_seconds()) <= NEAR_S
-        if same_clock_time and not are_one(known, own):
-            return Entered(known, False)
-        if are_one(known, own) and (known.duration_s or not own.duration_s):
-            return Entered(known, False)
-    added = save(log, [observation := Observation.exact(own)]).added
-    [group] = (it for it in _around(log, start) if observation.key in (one.key for one in it))
+    start, duration_s = account.brushing.start, account.brushing.duration_s
+    typed = Observation.exact(account.brushing, zone_assumed=account.zone_assumed)
+    change = save(log, [typed], rank=LONGEST_S + 1 if duration_s else 0)  # the last word stands
+    [(own, group)] = (
+        (each.brushing, group)
+        for group in _around(log, start)
+        for each in group
+        if each.key == typed.key
+    )
+    moved_to = (edit_of(group) or Edit()).start
     if is_deleted(group):
-        return Entered(
-            _set(log, group, Edit(False, start.astimezone(log.zone), own.duration_s)), True
-        )
-    if not are_one(shown(group), own) and (edit := edit_of(group)) and edit.start:
+        length = None if duration_s == merged(group).duration_s else duration_s
+        edit = Edit(False, moved_to and own.start, length)
+        return Entered(_set(log, group, None if edit == Edit() else edit), Change(added=1))
+    if moved_to and not are_one(shown(group), own):
         raise InputError(
-            f"the brushing at {start:%Y-%m-%d %H:%M} was corrected to {edit.start:%Y-%m-%d %H:%M}; "
+            f"the brushing at {start:%Y-%m-%d %H:%M} was corrected to {moved_to:%Y-%m-%d %H:%M}; "
             "undo that, or log this one a few minutes apart"
         )
-    return Entered(shown(group), added > 0)
+    return Entered(shown(group), change)
 
 
 def apply_edit(log: Log, at: datetime, edit: Edit | None) -> Brushing:

@@ -38,8 +38,9 @@ def add(
             start = reading.now - timedelta(seconds=duration_s or 0)
             unchecked = not agent.judge_clock(reading).is_checked
             account = Account(Brushing(start, duration_s, clock_unchecked=unchecked))
-        brushing, is_new = agent.enter_brushing(account)
-    click.echo(f"{'Logged' if is_new else 'Already logged'}{_whose(person)}: {log_line(brushing)}.")
+        brushing, change = agent.enter_brushing(account)
+    done = "Logged" if change.added else "Updated" if change.changed else "Already logged"
+    click.echo(f"{done}{_whose(person)}: {log_line(brushing)}.")
     if duration_s is not None and duration_s != brushing.duration_s:
         command = suggestion(person, f"correct {_name(brushing)} --duration {duration_s:g}")
         click.echo(f"`{command}` changes its duration.")

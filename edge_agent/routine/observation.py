@@ -52,8 +52,8 @@ class Observation(NamedTuple):
     def key(self) -> tuple[str, str]:
         """The same for each version of one observation."""
         brushing = self.brushing
-        if self.import_number:
-            time = brushing.start.replace(tzinfo=None) if self.zone_assumed else self.start
+        if self.import_number or self.zone_assumed:  # the latter's instant may be moved
+            time = f"{brushing.start:%F %T}" if self.zone_assumed else self.start
             return brushing.brush or "", f"{self.import_number} {time}"
         return brushing.brush or "", (brushing.stored and brushing.fingerprint) or str(self.start)
 

@@ -33,7 +33,6 @@ class WallClock(NamedTuple):
 
     seconds: int
     zone_assumed: bool
-    import_number: int
     offset_s: int
     rowid: int
 
@@ -71,9 +70,9 @@ class Observations(Tables):
     def wall_clocks(self, first: float, last: float) -> list[WallClock]:
         """In order. A corrected start is listed as well as the one that it replaced."""
         rows = self._run(
-            """select start + utc_offset_s, zone_assumed, import_number, utc_offset_s, rowid
+            """select start + utc_offset_s, zone_assumed, utc_offset_s, rowid
             from reports where latest between ?1 and ?2
-            union all select start + utc_offset_s, 0, 0, utc_offset_s, 0
+            union all select start + utc_offset_s, 0, utc_offset_s, 0
             from brushings where corrected and start between ?1 and ?2 order by 1""",
             [first, last],
         )
