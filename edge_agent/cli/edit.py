@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, tzinfo
 import click
 
 from edge_agent.cli.common import date_order_option, typed_time
-from edge_agent.cli.home import device_clock, open_agent, pass_person, suggestion
+from edge_agent.cli.home import device_clock, open_agent, pass_person, suggestion, whom
 from edge_agent.cli.wording import log_line
 from edge_agent.config.home import PersonFolder
 from edge_agent.errors import InputError
@@ -40,7 +40,7 @@ def add(
             account = Account(Brushing(start, duration_s, clock_unchecked=unchecked))
         brushing, change = agent.enter_brushing(account)
     done = "Logged" if change.added else "Updated" if change.changed else "Already logged"
-    click.echo(f"{done}{_whose(person)}: {log_line(brushing)}.")
+    click.echo(f"{done}{whom(person)}: {log_line(brushing)}.")
     if duration_s is not None and duration_s != brushing.duration_s:
         command = suggestion(person, f"correct {_name(brushing)} --duration {duration_s:g}")
         click.echo(f"`{command}` changes its duration.")
@@ -68,14 +68,14 @@ def correct(
         at = _as_shown(time, agent.config.zone, date_order)
         if undo:
             brushing = agent.revert_brushing(at)
-            return click.echo(f"Put back as it was logged{_whose(person)}: {log_line(brushing)}.")
+            return click.echo(f"Put back as it was logged{whom(person)}: {log_line(brushing)}.")
         old = agent.brushing_at(at)
         if new_start := start and _new_start(start, old, agent.config.zone, date_order):
             check_past(new_start, device_clock().read().now)
         count = len(agent.brushings())
         new = agent.correct_brushing(at, new_start or None, _seconds(duration))
         joined = len(agent.brushings()) < count
-    click.echo(f"Corrected{_whose(person)}.\n  from {log_line(old)}\n  to   {log_line(new)}")
+    click.echo(f"Corrected{whom(person)}.\n  from {log_line(old)}\n  to   {log_line(new)}")
     if joined:
         command = suggestion(person, f"correct {_name(new)} --undo")
         click.echo(f"A brushing was there already, so they are now one. `{command}` parts them.")
@@ -90,7 +90,7 @@ def delete(person: PersonFolder, time: tuple[str, ...], date_order: str | None) 
     with open_agent(person) as agent:
         brushing = agent.delete_brushing(_as_shown(time, agent.config.zone, date_order))
     command = suggestion(person, f"correct {_name(brushing)} --undo")
-    click.echo(f"Deleted{_whose(person)}: {log_line(brushing)}.\n`{command}` puts it back.")
+    click.echo(f"Deleted{whom(person)}: {log_line(brushing)}.\n`{command}` puts it back.")
 
 
 def _as_shown(words: tuple[str, ...], zone: tzinfo, date_order: str | None) -> datetime:
@@ -114,10 +114,6 @@ def _new_start(text: str, old: Brushing, zone: tzinfo, date_order: str | None) -
 
 def _name(brushing: Brushing) -> str:
     return f"{brushing.start:%F %T}".removesuffix(":00")
-
-
-def _whose(person: PersonFolder) -> str:
-    return f" for {person.name}" if person.name else ""
 
 
 def _seconds(duration: str | None) -> float | None:

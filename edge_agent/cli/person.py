@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edge_agent.cli.common import echo_json, json_option
-from edge_agent.cli.home import device_clock, open_agent, pass_person
+from edge_agent.cli.home import device_clock, open_agent, pass_person, today_for
 from edge_agent.cli.wording import brushing_record, describe, log_line
 from edge_agent.config.home import PersonFolder
+from edge_agent.config.suggestions import with_suggestions_for
 from edge_agent.routine.windows import part_of_day
 
 if TYPE_CHECKING:
     from edge_agent.brush.paired import Brush
+    from edge_agent.decide.decision import Upcoming
 
 _SHOWN_BY_DEFAULT = 20
 
@@ -22,7 +24,7 @@ _SHOWN_BY_DEFAULT = 20
 @pass_person
 def status(person: PersonFolder, as_json: bool) -> None:
     """Say when the next reminder is, and why."""
-    with open_agent(person) as agent:
+    with open_agent(person, only_reading=True) as agent:
         reading = device_clock().read()
         epoch, upcoming = agent.judge_clock(reading), agent.upcoming(reading.now)
         held = epoch.holds_reminders(reading.uptime_s)
@@ -30,7 +32,8 @@ def status(person: PersonFolder, as_json: bool) -> None:
         brushes = [_brush_record(brush, agent.config.zone) for brush in agent.brush_states()]
         last, listened = agent.brushings(last=1), agent.listened_until()
         listened = listened and listened.astimezone(agent.config.zone).replace(microsecond=0)
-    reminder = upcoming.reminder
+    reminder, today = upcoming.reminder, today_for(agent.config)
+    pauses = agent.config.coming_pauses(today)
     if as_json:
         record = {
             "next_reminder": reminder.at,
@@ -47,32 +50,35 @@ def status(person: PersonFolder, as_json: bool) -> None:
             "brushes": [brush["address"] for brush in brushes],
             "brush_states": brushes,
             "clock": epoch.trust,
+            "clock_unchecked": not epoch.is_checked,
             "reminders_held": held,
+            "pauses": [{"from": str(max(it.first, today)), "until": str(it.last)} for it in pauses],
         }
         return echo_json(record | models._asdict())
-    today = reading.now.astimezone(agent.config.zone).date()
-    if (until := agent.config.pause_until) and until >= today:
-        click.echo(f"Reminders are paused up to {until:%a %d %b}; `edge-agent resume` ends that.")
-    if held:
-        click.echo("Reminders are held until the clock is set; see `edge-agent doctor`.")
-    notes = [
-        part_of_day(reminder.window),
-        "follow-up" if reminder.follow_up else None,
-        "silent" if reminder.silent else None,
-        f"sent with probability {upcoming.probability:.2g}" if upcoming.probability < 1 else None,
-        "may still move" if upcoming.provisional else None,
+    lines = [
+        f"Reminders are paused {it}; `edge-agent resume` ends that."
+        if it.covers(today)
+        else f"A pause is booked {it}."
+        for it in pauses
     ]
-    click.echo(f"Next reminder: {reminder.at:%a %d %b %H:%M} ({', '.join(filter(None, notes))})")
-    click.echo(f"Why:           {upcoming.why}")
+    if held:
+        lines.append("Reminders are held until the clock is set; see `edge-agent doctor`.")
+    elif not epoch.is_checked:
+        lines.append("Times are marked as uncertain until `edge-agent clock --set` gives the time.")
     brushed = f"{last[0].start:%a %d %b %Y %H:%M}, {describe(last[0])}" if last else "none yet"
-    click.echo(f"Last brushing: {brushed}")
     problem = models.network_problem
     network = f"the network is not running ({problem})" if problem else "the network is running"
-    click.echo(f"Forecaster:    {models.forecaster}, bundle {models.bundle_version}; {network}")
-    for line in list(map(_describe_brush, brushes)) or ["none; run `edge-agent pair`"]:
-        click.echo(f"Brush:         {line}")
+    paired = list(map(_describe_brush, brushes)) or ["none; run `edge-agent pair`"]
     heard = f"{listened:%a %d %b %Y %H:%M}" if listened else "nothing logged yet"
-    click.echo(f"Listened to:   {heard} (`edge-agent run` saves this every few hours)")
+    lines += [
+        f"Next reminder: {reminder.at:%a %d %b %H:%M} ({_describe_reminder(upcoming)})",
+        f"Why:           {upcoming.why}",
+        f"Last brushing: {brushed}",
+        f"Forecaster:    {models.forecaster}, bundle {models.bundle_version}; {network}",
+        *(f"Brush:         {line}" for line in paired),
+        f"Listened to:   {heard} (`edge-agent run` saves this every few hours)",
+    ]
+    click.echo(with_suggestions_for(person, "\n".join(lines)))
 
 
 @click.command()
@@ -81,13 +87,24 @@ def status(person: PersonFolder, as_json: bool) -> None:
 @pass_person
 def log(person: PersonFolder, last: int | None, as_json: bool) -> None:
     """List the brushings, oldest first."""
-    with open_agent(person) as agent:
+    with open_agent(person, only_reading=True) as agent:
         brushings = agent.brushings(last or (None if as_json else _SHOWN_BY_DEFAULT))
     if as_json:
         return echo_json([{"start": each.start, **brushing_record(each)} for each in brushings])
     if not last and len(brushings) == _SHOWN_BY_DEFAULT:
         click.echo(f"The last {_SHOWN_BY_DEFAULT}; see more with --last N.")
     click.echo("\n".join(map(log_line, brushings)) or "No brushings yet.")
+
+
+def _describe_reminder(upcoming: "Upcoming") -> str:
+    notes = [
+        part_of_day(upcoming.reminder.window),
+        "follow-up" if upcoming.reminder.follow_up else None,
+        "silent" if upcoming.reminder.silent else None,
+        f"sent with probability {upcoming.probability:.2g}" if upcoming.probability < 1 else None,
+        "may still move" if upcoming.provisional else None,
+    ]
+    return ", ".join(filter(None, notes))
 
 
 def _brush_record(brush: "Brush", zone: tzinfo) -> dict[str, Any]:

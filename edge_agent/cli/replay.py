@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edge_agent.cli.common import FILE, echo_json, json_option, time_options, zone_named
+from edge_agent.cli.output import output
 from edge_agent.cli.wording import count
 from edge_agent.config import CLOSENESS, Config
 from edge_agent.config.checks import FORECASTERS, TIMINGS, check_setting
@@ -53,7 +54,8 @@ def replay(events: Path, out: Path | None, as_json: bool, **options: Any) -> Non
     with click.progressbar(people.items(), file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
         replays = {name: library.replay(times, **settings) for name, times in bar}
     if out:
-        write_table(out, ["participant", "window_start", "planned_at", "sent"], _plan(replays))
+        with output(out, "table of reminders") as path:
+            write_table(path, ["participant", "window_start", "planned_at", "sent"], _plan(replays))
     summary = {"follow_up": False, "closeness": CLOSENESS} | settings | _summary(replays)
     return echo_json(summary) if as_json else _print(summary)
 

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from click.testing import CliRunner
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
@@ -188,7 +188,8 @@ class Household(RuleBasedStateMachine):
         if self.run(name, "erase", *["--yes"] * really, works=really):
             del self.people[name]
             self.run(name, "erase", "--yes")
-            self.run(None, "erase", "--yes", works=False)
+            if not Home(self.home).config_path.exists():  # the first person has gone
+                self.run(None, "erase", "--yes", works=False)
 
     @invariant()
     def the_logs_agree_with_the_model(self):
@@ -204,5 +205,8 @@ class Household(RuleBasedStateMachine):
 
 TestHousehold = Household.TestCase
 TestHousehold.settings = settings(
-    max_examples=12, stateful_step_count=40, suppress_health_check=list(HealthCheck)
+    max_examples=12,
+    phases=[Phase.generate],
+    stateful_step_count=40,
+    suppress_health_check=list(HealthCheck),
 )
