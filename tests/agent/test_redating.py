@@ -7,6 +7,7 @@ import pytest
 
 from edge_agent.clock import system
 from edge_agent.clock.trust import Source
+from edge_agent.routine.brushing import LATEST
 from tests.rig.fast import EPOCH, true_time
 from tests.rig.handles import OralB
 from tests.rig.kit import DAY, HOUR, on_a_kit, until
@@ -196,3 +197,76 @@ def test_an_ordinary_user_can_set_the_agents_time(person, cli, monkeypatch):
     monkeypatch.setattr(system, "system_reading", lambda: reading()._replace(source=Source.NETWORK))
     assert datetime.fromisoformat(cli.json("clock")["now"]) < tomorrow - timedelta(hours=23)
     assert "network sets" in cli.refused("clock", "--set", "2030-01-01 10:00")
+
+
+def marks(kit):
+    """Of each brushing, and then of each window that has one."""
+    with kit.agent() as agent:
+        windows = [it for it in agent.summaries(LATEST - timedelta(1)) if "brushings" in it]
+        assert all(it["outcome"] == "brushed" for it in windows)
+        brushings = [it.time_uncertain and it.clock_unchecked for it in agent.brushings()]
+        assert brushings == ["clock_unchecked" in it for it in windows]
+        return brushings
+
+
+async def owner_sets_the_time(kit):
+    kit.clock.set(datetime.fromtimestamp(true_time(), UTC), Source.USER)
+    kit.beat()
+    await asyncio.sleep(1)
+
+
+@on_a_kit
+async def test_with_nothing_to_vouch_for_the_clock_times_are_marked_until_it_is_set(kit):
+    handle = begin(kit, network=False)
+    await until(EPOCH + 8 * HOUR)
+    first = await brush(kit, handle)
+    await until(EPOCH + 17 * HOUR)
+    await kit.cut_power(2 * HOUR, behind_s=2 * HOUR)
+    await until(EPOCH + 2 * DAY + 10 * HOUR)
+    second = await brush(kit, handle)
+    await kit.show(handle)
+    assert marks(kit) == [False, True]
+    assert 57.5 in sent(kit)  # 07:30 by its own clock
+    await owner_sets_the_time(kit)
+    assert logged(kit) == [(first, False), (second, False)]
+    assert marks(kit) == [False, False]
+
+
+@on_a_kit
+async def test_a_brush_that_was_read_by_an_unchecked_clock_cannot_vouch_for_the_next(kit):
+    handle = begin(kit, network=False)
+    for day in (0, 2):
+        await until(EPOCH + day * DAY + 12 * HOUR)
+        await kit.cut_power(2 * HOUR, behind_s=2 * HOUR)
+        await until(EPOCH + (day + 1) * DAY + 22 * HOUR)
+        await brush(kit, handle)
+        await kit.show(handle)
+    assert kit.clock.read().source is Source.BRUSH
+    assert marks(kit) == [True, True]
+
+
+@pytest.mark.parametrize(("unread_days", "marked"), [(2, False), (40, True)])
+@on_a_kit
+async def test_a_brush_vouches_only_if_its_app_had_little_time_to_set_it(kit, unread_days, marked):
+    handle = begin(kit, network=False)
+    await kit.show(handle)
+    await until(EPOCH + unread_days * DAY)
+    await kit.cut_power(HOUR, behind_s=HOUR)
+    await until(EPOCH + unread_days * DAY + 8 * HOUR)
+    start = await brush(kit, handle)
+    await kit.show(handle)
+    assert logged(kit) == [(start, marked)]
+
+
+@on_a_kit
+async def test_a_step_that_nothing_vouches_for_marks_what_it_moves(kit):
+    handle = begin(kit, network=False)
+    await until(EPOCH + 8 * HOUR)
+    start = await brush(kit, handle)
+    await until(EPOCH + 30 * DAY)
+    kit.clock.error_s = HOUR
+    kit.beat()
+    await asyncio.sleep(1)
+    assert marks(kit) == [True]
+    await owner_sets_the_time(kit)
+    assert logged(kit) == [(start, False)]

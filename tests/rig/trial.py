@@ -10,13 +10,14 @@ import random
 import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import click
 
+from edge_agent.routine.brushing import LATEST
 from edge_agent.routine.windows import Outcome, locate
 from edge_agent.service.scanner import ScanTimeouts
 from tests.rig.fast import EPOCH, run_fast, true_time
@@ -26,6 +27,7 @@ from tests.rig.kit import DAY, HOUR, Kit, until
 DAYS = 135
 END = EPOCH + DAYS * DAY
 FAULTS = ("lost", "counted twice", "reminders doubled", "errors")
+UNMARKED = "unmarked, and over 15 min out"
 _SLOW_WATCHDOG = ScanTimeouts(silence=HOUR, longest_silence=4 * HOUR, save_every=4 * HOUR)
 
 
@@ -116,7 +118,7 @@ class Person:
     def audit(self, tally):
         with self.kit.agent(self.name) as agent:
             agent.check_database()
-            rows, windows = agent.brushings(), agent.windows()
+            rows, windows = agent.brushings(), agent.summaries(LATEST - timedelta(1))
         owed = self.owed | set(self.handle.memory)
         logged = Counter(row.raw_mode for row in rows)
         tally["brushings"] += len(self.truths)
@@ -126,14 +128,17 @@ class Person:
         tally["counted twice"] += (logged - Counter(it.session.mode for it in self.truths)).total()
         tally["with figures from its memory"] += sum(row.stored for row in rows)
         tally["marked time uncertain"] += sum(row.time_uncertain for row in rows)
-        for row in (row for row in rows if not row.time_uncertain):
+        for row in rows:
             starts = (it.start for it in self.truths if it.session.mode == row.raw_mode)
-            error_s = min(abs(row.start.timestamp() - start) for start in starts)
-            tally["unmarked, and over 15 min out"] += error_s > 900
+            is_out = min(abs(row.start.timestamp() - start) for start in starts) > 900
+            tally["over 15 min out"] += is_out
+            tally[UNMARKED] += is_out and not row.time_uncertain
         brushed = {self.window(truth.start) for truth in self.truths}
-        missed = {row.window for row in windows if row.outcome is Outcome.MISSED}
+        missed = [it for it in windows if it["outcome"] is Outcome.MISSED]
+        wrongly = [it for it in missed if it["window"] in brushed]
         tally["windows called missed"] += len(missed)
-        tally["windows wrongly called missed"] += len(missed & brushed)
+        tally["windows wrongly called missed"] += len(wrongly)
+        tally["of those, unmarked"] += sum("clock_unchecked" not in it for it in wrongly)
         sent = [each for each in self.kit.sent if each.name == self.name]
         tally["reminders"] += len(sent)
         tally["reminders on a clock over 15 min out"] += sum(
@@ -230,7 +235,8 @@ def main(seeds, first):
     click.echo(f"{'Simulated':40}{'with network':>14}{'with none':>14}")
     for name in totals[0] | totals[1] | Counter(FAULTS):
         click.echo(f"{name:40}{totals[0][name]:14,}{totals[1][name]:14,}")
-    raise SystemExit(any(total[name] for total in totals for name in FAULTS))
+    misdated = any(total[UNMARKED] > total["logged"] / 100 for total in totals)
+    raise SystemExit(misdated or any(total[name] for total in totals for name in FAULTS))
 
 
 if __name__ == "__main__":
