@@ -32,11 +32,15 @@ def run(home: Home) -> None:
 @click.command()
 @click.pass_obj
 def tick(home: Home) -> None:
-    """Send what is due, sync, and stop. Where `run` cannot stay up, call it every 15 minutes."""
+    """Send what is due, sync, and stop. Where `run` cannot stay up, call it every 15 minutes.
+
+    It exits with 1 if anything failed, for anyone.
+    """
     from edge_agent.service.once import tick_once
 
     _log_to_terminal()
-    tick_once(home)
+    if not tick_once(home):
+        raise click.exceptions.Exit(1)
 
 
 @click.command()

@@ -184,8 +184,6 @@ class Home(PersonFolder):
             return
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         _make_private(folder)
-        if not os.access(folder, os.W_OK):
-            raise StoreError(f"{folder} is read-only; check the disk and its owner")
         busy = StoreError(f"another command is still changing {folder}; try again")
         with locked(folder / _LOCK, wait_s, busy):
             _editing.add(holder)

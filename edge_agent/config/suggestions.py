@@ -6,7 +6,7 @@ import shlex
 from edge_agent.config.home import PersonFolder
 
 _FOR_THE_DEVICE = ("clock", "collect", "demo", "doctor", "people", "run", "service", "tick")
-_QUOTED = re.compile(r"`edge-agent ([a-z][^`]*)`")
+_QUOTED = re.compile(r"`edge-agent ([a-z][^`]*)`")  # one with --home is whole already
 
 
 def suggestion(person: PersonFolder, words: str) -> str:

@@ -1,12 +1,14 @@
 """What every notifier does."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from edge_agent.decide.decision import Reminder
 from edge_agent.errors import DeliveryError, one_line
 from edge_agent.routine.windows import part_of_day
+from edge_agent.system.deadline import within
+from edge_agent.system.threads import in_thread
 
 T = TypeVar("T")
 DEADLINE_S: float = 30
@@ -38,6 +40,11 @@ async def attempt(call: Awaitable[T]) -> T:
         raise DeliveryError(f"it was stopped after {DEADLINE_S:g} s with no answer") from None
     except Exception as error:
         raise DeliveryError(one_line(error)) from None
+
+
+async def exchange(peer: str, work: Callable[[], T]) -> T:
+    """A library's blocking call to a server. It really ends when `attempt` gives up on it."""
+    return await in_thread(lambda: within(DEADLINE_S, peer, work))
 
 
 def as_json(reminder: Reminder, name: str | None) -> dict[str, Any]:

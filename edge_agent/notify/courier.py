@@ -7,7 +7,7 @@ from datetime import datetime
 
 from edge_agent.agent import Agent
 from edge_agent.decide.decision import Reminder
-from edge_agent.errors import DeliveryError, EdgeAgentError
+from edge_agent.errors import DeliveryError, one_line
 from edge_agent.notify.base import Notifier, attempt
 from edge_agent.notify.notifiers import notifiers
 from edge_agent.store.deliveries import Delivery, Status
@@ -16,8 +16,13 @@ logger = logging.getLogger(__name__)
 
 
 class Courier:
-    def __init__(self, agent: Agent, now: Callable[[], datetime]) -> None:
-        self._agent, self._now = agent, now
+    def __init__(
+        self,
+        agent: Agent,
+        now: Callable[[], datetime],
+        failed: Callable[[str], None] = logger.error,
+    ) -> None:
+        self._agent, self._now, self._failed = agent, now, failed
         self.under_way: dict[Delivery, asyncio.Task[None]] = {}
 
     def post(self, reminder: Reminder) -> None:
@@ -46,13 +51,13 @@ class Courier:
                 status, detail = Status.WITHDRAWN, None
         except DeliveryError as error:
             status, detail = Status.FAILED if reminder else Status.NOT_WITHDRAWN, str(error)
-            logger.error("%s %s: %s.", name, status, detail)
+            self._failed(f"{name} {status}: {detail}.")
         finally:
             del self.under_way[delivery]
         try:
             self._agent.deliveries().record(Delivery(id, name, status, detail), self._now())
-        except EdgeAgentError as error:
-            logger.error("%s.", error)
+        except Exception as error:
+            self._failed(f"{one_line(error)}.")
 
     def _notifiers(self) -> dict[str, Notifier]:
         return notifiers(self._agent.config, self._agent.identifier())

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import threading
 from datetime import datetime
 from typing import Any
 
@@ -25,20 +26,13 @@ class Sensors:
     """It connects, and reconnects, on paho's thread. No call here waits for the broker."""
 
     def __init__(self, url: str, identifier: str, name: str | None) -> None:
-        from paho.mqtt.client import Client
-        from paho.mqtt.enums import CallbackAPIVersion
-
         broker = Broker(url, identifier)
         config_topic, self._state, self._availability = _topics(broker, identifier)
         self._retained = {
             config_topic: json.dumps(self._discovery(identifier, name)),
             self._availability: "online",
         }
-        self._client = client = Client(CallbackAPIVersion.VERSION2)
-        if broker.login:
-            client.username_pw_set(**broker.login)
-        if broker.secure:
-            client.tls_set()
+        self._client = client = broker.client(reconnects=True)
         client.will_set(self._availability, "offline", qos=1, retain=True)
         client.on_connect, client.on_message = self._connected, self._home_assistant_changed
         client.connect_async(broker.host, broker.port)
@@ -54,6 +48,8 @@ class Sensors:
         if self._client.publish(self._availability, "offline", retain=True).rc == 0:
             self._client.disconnect()  # if this is never sent, the will says the same
         self._client.on_connect = lambda client, *_: client.disconnect()
+        # Or it would try an unreachable broker for ever. Stopping waits, so it has a thread.
+        threading.Thread(target=self._client.loop_stop, daemon=True).start()
 
     def _connected(self, client: Any, _: object, __: object, reason: Any, ___: object) -> None:
         if reason.is_failure:

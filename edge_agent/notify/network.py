@@ -1,11 +1,13 @@
 """Notifiers that post to a server: ntfy, a webhook, and whatever Apprise reaches."""
 
+import inspect
 import logging
+from typing import Any
 from urllib.parse import urlsplit
 
 from edge_agent.decide.decision import Reminder
 from edge_agent.errors import DeliveryError
-from edge_agent.notify.base import DEADLINE_S, Notifier, as_json
+from edge_agent.notify.base import DEADLINE_S, Notifier, as_json, exchange
 from edge_agent.system.threads import in_thread
 
 _NO_SOUND, _DEFAULT = 2, 3  # ntfy's priorities
@@ -57,7 +59,7 @@ class AppriseNotifier(Notifier):
         self._url, self.name = url, f"apprise-{number}"
 
     async def send(self, reminder: Reminder) -> None:
-        await in_thread(lambda: self._send(reminder))
+        await exchange(self._url, lambda: self._send(reminder))
 
     def _send(self, reminder: Reminder) -> None:
         try:
@@ -65,7 +67,10 @@ class AppriseNotifier(Notifier):
         except ImportError:
             raise DeliveryError("Apprise is not installed; run `pip install apprise`") from None
         logging.getLogger("apprise").disabled = True  # it quotes URLs, and they hold secrets
-        services = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))
+        # Given a timeout of its own, a newer Apprise uses threads that hold up an exit.
+        has_timeout = "service_timeout" in inspect.signature(apprise.AppriseAsset).parameters
+        options: dict[str, Any] = {"service_timeout": 0} if has_timeout else {}
+        services = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False, **options))
         if not services.add(self._url):
             raise DeliveryError("Apprise does not understand this URL; check apprise_urls")
         text = apprise.NotifyFormat.TEXT

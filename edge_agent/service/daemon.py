@@ -13,6 +13,7 @@ from edge_agent.config.home import Home
 from edge_agent.service.household import Household
 from edge_agent.service.outputs import Outputs
 from edge_agent.service.person import ServedPerson
+from edge_agent.service.problems import ProblemLog
 from edge_agent.service.scanner import Scanner
 from edge_agent.service.systemd import tell_systemd
 
@@ -32,6 +33,7 @@ class Daemon:
         self._household, self._heartbeat_s = household, heartbeat_s
         self._scheduler = AsyncIOScheduler(timezone=UTC)
         self._outputs: dict[ServedPerson, Outputs] = {}
+        self._problems = ProblemLog()
 
     async def run(self) -> None:
         stop = asyncio.Event()
@@ -41,10 +43,11 @@ class Daemon:
         self._scheduler.start()
         tell_systemd("READY=1")
         async with asyncio.TaskGroup() as tasks:
-            scanner = tasks.create_task(Scanner(self._household, Radio()).run())
+            scanner = tasks.create_task(self._keep_scanning())
             # The scheduler sleeps through clock steps, and knows nothing of other processes.
             while not stop.is_set():
-                self._household.refresh()
+                with self._problems.about("refreshing"):
+                    self._household.refresh()
                 await self._wake()
                 for person in self._household.people.values():
                     person.back_up()
@@ -59,7 +62,19 @@ class Daemon:
             outputs.close()
         logger.info("Stopped.")
 
+    async def _keep_scanning(self) -> None:
+        while True:
+            with self._problems.about("scanning", " Reminders and retries go on."):
+                await Scanner(self._household, Radio()).run()
+            if (task := asyncio.current_task()) and task.cancelling():
+                return  # the error came from closing
+            await asyncio.sleep(self._heartbeat_s)
+
     async def _wake(self) -> None:
+        with self._problems.about("waking"):
+            self._deliver_and_schedule()
+
+    def _deliver_and_schedule(self) -> None:
         self._follow_household()
         wake = self._household.wake()
         for outputs in self._outputs.values():

@@ -16,9 +16,11 @@ from edge_agent.brush.paired import Brush
 from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import ClockReading, Source, Trust
 from edge_agent.config.home import Home, PersonFolder
-from edge_agent.errors import NO_BLUETOOTH, AlreadyRunningError, EdgeAgentError
+from edge_agent.config.suggestions import with_suggestions_for
+from edge_agent.errors import NO_BLUETOOTH, AlreadyRunningError, EdgeAgentError, StoreError
 from edge_agent.notify.notifiers import notifiers
 from edge_agent.service.household import sole_daemon
+from edge_agent.service.problems import describe_error
 from edge_agent.store.deliveries import Status
 from edge_agent.sync.upload import Uploader
 
@@ -43,13 +45,13 @@ class Finding(NamedTuple):
 
 def examine(home: Home) -> Iterator[Finding]:
     reading = DeviceClock(home.clock_path).read()
-    yield asyncio.run(_bluetooth())
-    yield _time_source(reading)
-    if everyone := home.everyone():
-        yield from (_disk(home), _daemon(home))
+    everyone = home.everyone()
+    device = [asyncio.run(_bluetooth()), _time_source(reading)]
+    for finding in device + ([_disk(home), _daemon(home)] if everyone else []):
+        yield finding._replace(detail=with_suggestions_for(home, finding.detail))
     for person in everyone or [home]:
-        for finding in _person(person, reading):
-            yield finding._replace(person=person.name or None)
+        for check, level, detail, _ in _person(person, reading):
+            yield Finding(check, level, with_suggestions_for(person, detail), person.name or None)
 
 
 async def _bluetooth() -> Finding:
@@ -95,13 +97,13 @@ def _disk(home: Home) -> Finding:
 
 def _daemon(home: Home) -> Finding:
     try:
-        with sole_daemon(home):
+        with sole_daemon(home, wait_s=0):
             detail = "not running; start `edge-agent run`, or install it with `edge-agent service`"
             return Finding("daemon", Level.WARNING, detail)
     except AlreadyRunningError:
         return Finding("daemon", Level.OK, "running")
-    except OSError as error:
-        detail = f"it cannot write in {home.folder} ({error.strerror}); check the disk and owner"
+    except (StoreError, OSError):
+        detail = f"it cannot write in {home.folder}; check the disk and owner"
         return Finding("daemon", Level.PROBLEM, detail)
 
 
@@ -115,8 +117,8 @@ def _person(person: PersonFolder, reading: ClockReading) -> Iterator[Finding]:
             agent.check_database()
             yield from (_files(person), *_reminders(agent), *_upstream(agent, reading))
             epoch, brushes = agent.judge_clock(reading), agent.brush_states()
-    except (EdgeAgentError, OSError) as error:
-        yield Finding(check, Level.PROBLEM, str(error))
+    except Exception as error:
+        yield Finding(check, Level.PROBLEM, describe_error(error))
         return
     if epoch.holds_reminders(reading.uptime_s):
         wrong = epoch.trust is Trust.WRONG

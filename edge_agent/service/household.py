@@ -1,11 +1,10 @@
 """Everyone on this device, and the one clock that they share. It has no radio."""
 
 import asyncio
-import fcntl
 import logging
 import math
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -16,11 +15,15 @@ from edge_agent.brush.paired import Brush
 from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import HARMLESS_S, ClockReading, Source, Trust
 from edge_agent.config.home import Home, PersonFolder
+from edge_agent.config.suggestions import with_suggestions_for
 from edge_agent.decide.decision import Reminder
 from edge_agent.errors import AlreadyRunningError, EdgeAgentError
-from edge_agent.service.person import ProblemLog, ServedPerson
+from edge_agent.service.person import ServedPerson
+from edge_agent.service.problems import ProblemLog, describe_error
+from edge_agent.system.lock import locked
 
 logger = logging.getLogger(__name__)
+_WAIT_FOR_DOCTOR_S = 1  # it takes the lock for a moment, to see if a daemon is running
 _LONGEST_OUTAGE_S = 14 * 86400  # beyond this, it is likelier that an app has set the brush's clock
 
 
@@ -33,7 +36,7 @@ class Household:
         self.brushes: dict[str, tuple[ServedPerson, Brush]] = {}
         self.has_radio = True
         self.scanning_from_s = math.inf  # an uptime, since when `listened` has not been told
-        self._problems = ProblemLog()
+        self._problems: dict[Path, ProblemLog] = {}  # of those who could not be admitted
 
     @classmethod
     @contextmanager
@@ -44,11 +47,20 @@ class Household:
         with sole_daemon(home), closing(cls(home, DeviceClock(home.clock_path))) as household:
             household.has_radio = has_radio
             if len(everyone) == 1:
-                household.admit(everyone[0])  # their problem is then the command's
+                try:
+                    household.admit(everyone[0])
+                except Exception as error:  # their problem is then the command's
+                    problem = with_suggestions_for(everyone[0], describe_error(error))
+                    raise EdgeAgentError(problem) from None
             household.refresh()
             if not household.people:
                 raise EdgeAgentError("nobody's log could be opened; see `edge-agent doctor`")
             yield household
+
+    @property
+    def has_failed(self) -> bool:
+        logs = [*self._problems.values(), *(person.problems for person in self.people.values())]
+        return any(log.has_failed for log in logs)
 
     def refresh(self) -> None:
         """Catch up with what other processes have done: people, settings and brushes."""
@@ -57,7 +69,7 @@ class Household:
                 self.people.pop(folder).leave()
         for home in self._home.everyone():
             if home.folder not in self.people:
-                with self._problems.about(str(home.folder)):
+                with self._problems.setdefault(home.folder, ProblemLog(home)).about("opening"):
                     self.admit(home)
         for person in self.people.values():
             person.refresh_settings()
@@ -189,14 +201,6 @@ def _then(reading: ClockReading, uptime_s: float) -> datetime:
     return reading.now - timedelta(seconds=reading.uptime_s - uptime_s)
 
 
-@contextmanager
-def sole_daemon(home: Home) -> Iterator[None]:
-    """The system frees the lock however the process ends."""
-    home.lock_path.touch(mode=0o600)
-    with home.lock_path.open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            problem = f"edge-agent is already running on {home.folder}; stop that one first"
-            raise AlreadyRunningError(problem) from None
-        yield
+def sole_daemon(home: Home, wait_s: float = _WAIT_FOR_DOCTOR_S) -> AbstractContextManager[None]:
+    problem = f"edge-agent is already running on {home.folder}; stop that one first"
+    return locked(home.lock_path, wait_s, AlreadyRunningError(problem))

@@ -20,7 +20,12 @@ class Outputs:
     def advance(self) -> None:
         """None of it waits for a network."""
         person, reading = self._person, self._clock.read()
-        self._follow_settings()
+        with person.problems.about("connections"):
+            self._follow_settings()
+        if self._syncing and self._syncing.done():  # it ends only on an unexpected error
+            with person.problems.about("sync", " Summaries wait in the outbox."):
+                self._syncing.result()
+            self._start_syncing()
         if self._sensors and person.may_remind(reading.uptime_s):
             with person.problems.about("sensors"):
                 self._sensors.update(person.agent, reading.now)
@@ -33,10 +38,13 @@ class Outputs:
         self.close()
         self._settings = settings
         if config.upstream_url:
-            open_agent = partial(Agent.open, self._person.home.folder)
-            self._syncing = asyncio.create_task(keep_syncing(open_agent, self._clock))
+            self._start_syncing()
         if config.mqtt_url:
             self._sensors = Sensors(config.mqtt_url, agent.identifier(), config.name)
+
+    def _start_syncing(self) -> None:
+        open_agent = partial(Agent.open, self._person.home.folder)
+        self._syncing = asyncio.create_task(keep_syncing(open_agent, self._clock))
 
     def close(self) -> None:
         if self._syncing:

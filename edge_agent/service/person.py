@@ -3,49 +3,28 @@
 import logging
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from edge_agent.agent import Agent
 from edge_agent.agent.backups import Backups
-from edge_agent.brush.brands import BRANDS
+from edge_agent.brush.brands import BRANDS, brand_named
 from edge_agent.brush.paired import Brush
 from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import ClockEpoch, ClockReading, Trust
 from edge_agent.config.home import PersonFolder
-from edge_agent.errors import EdgeAgentError
 from edge_agent.notify.courier import Courier
+from edge_agent.service.problems import ProblemLog
 
 logger = logging.getLogger(__name__)
-
-
-class ProblemLog:
-    """Says each lasting problem once, and again only after it has cleared."""
-
-    def __init__(self, prefix: str = "") -> None:
-        self._prefix = prefix
-        self._said: dict[str, str] = {}
-
-    def say(self, topic: str, problem: str | None) -> None:
-        if problem and problem != self._said.get(topic):
-            logger.error("%s%s", self._prefix, problem)
-        self._said[topic] = problem or ""
-
-    @contextmanager
-    def about(self, topic: str, consequence: str = "") -> Iterator[None]:
-        try:
-            yield
-        except (EdgeAgentError, OSError) as error:
-            self.say(topic, f"{error}.{consequence}")
-        else:
-            self.say(topic, None)
+_WAIT_FOR_LOCK_S = 2  # everyone waits meanwhile, and the next heartbeat tries again
 
 
 class ServedPerson:
     def __init__(self, home: PersonFolder, agent: Agent, clock: DeviceClock) -> None:
         self.home, self.agent = home, agent
-        self.courier = Courier(agent, lambda: clock.read().now)
-        self.prefix = f"{home.name}: " if home.name else ""
-        self.problems = ProblemLog(self.prefix)
+        self.problems = ProblemLog(home)
+        self.prefix = self.problems.prefix
+        self.courier = Courier(agent, lambda: clock.read().now, self.problems.failed)
         self.epoch: ClockEpoch | None = None
         self.brushes: list[Brush] = []
         self.overheard_from_s = math.inf  # since when a scanner could hear all their brushing
@@ -54,8 +33,10 @@ class ServedPerson:
     @property
     def has_moved(self) -> bool:
         """Erased, or the log is no longer the file that we hold open."""
-        config, log = self.home.config_path, self.home.database_path
-        return not (config.exists() and log.exists() and log.stat().st_ino == self._file)
+        with suppress(OSError):
+            is_same_log = self.home.database_path.stat().st_ino == self._file
+            return not (is_same_log and self.home.config_path.exists())
+        return True
 
     def may_remind(self, uptime_s: float) -> bool:
         return self.epoch is not None and not self.epoch.holds_reminders(uptime_s)
@@ -68,7 +49,7 @@ class ServedPerson:
 
     def refresh_brushes(self, uptime_s: float) -> None:
         with self.problems.about("brushes"):
-            self.brushes = self.agent.brush_states()
+            self.brushes = [it for it in self.agent.brush_states() if brand_named(it.brand)]
         audible = self.brushes and all(BRANDS[brush.brand].broadcasts for brush in self.brushes)
         self.overheard_from_s = min(self.overheard_from_s, uptime_s) if audible else math.inf
         unpaired = None if self.brushes else "No brush is paired yet; run `edge-agent pair`."
@@ -81,7 +62,8 @@ class ServedPerson:
         backups = Backups(self.home)
         with self.problems.about("backup", " No backup was made."):
             if backups.is_due():
-                backups.make()
+                with self.home.editing(_WAIT_FOR_LOCK_S):
+                    backups.make()
 
     @contextmanager
     def at(self, reading: ClockReading, topic: str) -> Iterator[Agent | None]:

@@ -11,7 +11,7 @@ from edge_agent.brush.brands.base import Advertisement
 from edge_agent.errors import RadioError
 from edge_agent.service.downloader import Downloader
 from edge_agent.service.household import Household
-from edge_agent.service.person import ProblemLog
+from edge_agent.service.problems import ProblemLog
 
 if TYPE_CHECKING:
     from edge_agent.brush.radio import Radio

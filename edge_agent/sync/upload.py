@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Iterator
 from datetime import timedelta
 from importlib.metadata import version
@@ -17,6 +18,7 @@ from edge_agent.store.outbox import SyncStatus
 
 BATCH = 100
 PATH = "/v1/summaries"
+WHOLE_SYNC_S: float = 60  # what is not sent by then goes with the next
 _SETTLING = timedelta(hours=1)  # by then a window's listening is saved, so it is sent only once
 _ADVICE = {
     401: "the token is unknown or revoked; ask the study for a new upstream_token",
@@ -68,6 +70,7 @@ class Uploader:
         config, stored, refused = self._agent.config, 0, dict[int, str]()
         if not (config.upstream_url and config.upstream_token):
             raise ConfigError("set upstream_url and upstream_token first, or use `sync --out FILE`")
+        self._deadline = time.monotonic() + WHOLE_SYNC_S
         try:
             for _ in range(2):  # the second time, for those that the receiver outranked
                 for upload in self.uploads():
@@ -85,8 +88,10 @@ class Uploader:
         from edge_agent.system.http import request
 
         batch: list[Summary] = upload["summaries"]
+        if (left_s := min(self._deadline - time.monotonic(), self._timeout_s)) <= 0:
+            raise SyncError("the receiver is slow, so the rest goes with the next sync")
         try:
-            reply = request("POST", url, upload, self._agent.config.upstream_token, self._timeout_s)
+            reply = request("POST", url, upload, self._agent.config.upstream_token, left_s)
         except OSError as error:
             raise SyncError(str(error)) from None
         if reply.status == 413 and len(batch) > 1:  # a proxy may allow less than the receiver

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 from urllib.request import HTTPErrorProcessor, ProxyHandler, Request, build_opener
 
 from edge_agent.errors import one_line
+from edge_agent.system.deadline import within
 
 _LARGEST_REPLY = 1_000_000
 
@@ -40,7 +41,7 @@ def encode(body: object) -> bytes:
 
 
 def request(method: str, url: str, body: object, token: str | None, timeout_s: float) -> Reply:
-    """Raises `OSError` if there is no answer."""
+    """Raises `OSError` if there is no whole answer within `timeout_s`."""
     parts = urlsplit(url)
     login, _, host = parts.netloc.rpartition("@")
     headers = {"Content-Type": "application/json", "User-Agent": "edge-agent"}
@@ -50,10 +51,14 @@ def request(method: str, url: str, body: object, token: str | None, timeout_s: f
     data = None if body is None else encode(body)
     prepared = Request(parts._replace(netloc=host).geturl(), data, headers, method=method)
     opener = build_opener(_AnyStatus, ProxyHandler({} if is_loopback(parts.hostname) else None))
-    try:
+
+    def exchange() -> Reply:
         with opener.open(prepared, timeout=timeout_s) as reply:
             retry_after = reply.headers["Retry-After"] or ""
             return Reply(reply.status, reply.read(_LARGEST_REPLY), retry_after)
+
+    try:
+        return within(timeout_s, host, exchange)
     except HTTPException as error:
         raise OSError(f"{parts.hostname} broke off its answer ({type(error).__name__})") from None
     except OSError as error:

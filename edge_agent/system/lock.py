@@ -1,5 +1,6 @@
 """A lock between processes and threads. It is SQLite's, which every platform has."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ def locked(path: Path, wait_s: float, busy: Exception) -> Iterator[None]:
     The file stays empty, so a full disk does not matter.
     """
     with _making:
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise StoreError(f"{path.parent} is read-only; check the disk and its owner")
         if not path.exists():
             path.touch(mode=0o600)
     try:
