@@ -4,6 +4,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from edge_agent.report.wording import WORDING
+
 _templates = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
@@ -11,6 +13,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_templates.filters |= WORDING
 
 
 def render(page: str, **values: Any) -> str:

@@ -1,55 +1,70 @@
-"""What the best set-up would have done on a person's own history."""
+"""Whether `init --best` would have timed a person's reminders clearly better."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from edge_agent.arrays import Array
 from edge_agent.config import Config
 from edge_agent.config.checks import BEST
-from edge_agent.decide.backtest import backtest
+from edge_agent.decide.backtest import Reminders, backtest
 from edge_agent.decide.when.choose import planner_for
 from edge_agent.forecast.bundle import default_bundle
 from edge_agent.forecast.density import shipped_density
-from edge_agent.report.timeline import Window
-from edge_agent.routine.coverage import CLOSE_H, FEWEST_SCORED
+from edge_agent.report.period import Window
+from edge_agent.routine.coverage import CLOSE_H, FEWEST_SCORED, scored_windows
 from edge_agent.routine.features import Slot
-from edge_agent.routine.windows import WEEK
+
+_MOST_WINDOWS = 180
+_LEAST_GAIN = 0.05
+_SURE_Z = 2
 
 
 class WhatIf(NamedTuple):
-    coverage: int  # in percent, by reminders that would really have been sent
-    close: int
-    sent: float  # in each window
+    """Counts of the brushed windows that were compared, and of those with a reminder in time."""
+
+    windows: int
+    present: int
+    best: int
 
 
 def what_if_best(windows: list[Window], config: Config) -> WhatIf | None:
-    """It starts from nothing, and is scored where the agent was or else after its first week."""
-    best = replace(config, **BEST)
-    if best == config:
+    """Both sides are scored by their plans, so that no pause or failure counts against either.
+
+    A trial is left alone: its treatment must not change.
+    """
+    best, windows = replace(config, **BEST), windows[-_MOST_WINDOWS:]
+    if best == config or config.in_trial:
         return None
     brushings = np.full((len(windows), max(len(it.brushings) for it in windows) + 1), np.nan)
     for row, window in zip(brushings, windows, strict=True):
-        row[: len(window.brushings)] = [each["hour"] for each in window.brushings]
-    decided = np.array([bool(window.decision) for window in windows])
-    scored = ~np.isnan(brushings[:, 0]) & (
-        decided if decided.any() else np.arange(len(windows)) >= WEEK
-    )
+        row[: len(window.checked_hours)] = window.checked_hours
+    scored = scored_windows(brushings) & [bool(it.decision) for it in windows]
     if scored.sum() < FEWEST_SCORED:
         return None
-    routines = [config.routine(it.number) for it in windows]
-    brushings -= np.array([[routine.shift] for routine in routines])
+
+    def hits(planned: Array, within_h: float) -> Array:
+        return Reminders(planned, planned).cover(brushings, within_h, sent_only=True)[scored]
+
+    keys = "candidate_h", "follow_up_h"
+    present = np.array([[it.decision.get(key) for key in keys] for it in windows], float)
+    replayed = _replay(best, windows, brushings)
+    before, after = hits(present, config.tolerance_h), hits(replayed, config.tolerance_h)
+    gain, differing = after.sum() - before.sum(), (after != before).sum()
+    is_clear = gain >= _LEAST_GAIN * scored.sum() and gain >= _SURE_Z * differing**0.5
+    if not is_clear or hits(replayed, CLOSE_H).sum() < hits(present, CLOSE_H).sum():
+        return None
+    return WhatIf(int(scored.sum()), int(before.sum()), int(after.sum()))
+
+
+def _replay(config: Config, windows: list[Window], brushings: Array) -> Array:
+    """The hours that these settings plan, having learned nothing before the first window."""
+    routines = {it.number: config.routine(it.number) for it in windows}
+    shifts = np.array([[routine.shift] for routine in routines.values()])
     slots = (
-        Slot(*map(np.array, (it.number, own.usual(it.number), 0)))
-        for it, own in zip(windows, routines, strict=True)
+        Slot(*map(np.array, (number, routine.usual(number), 0, *routine.limits(number))))
+        for number, routine in routines.items()
     )
-    reminders = backtest(
-        planner_for(best, shipped_density(), default_bundle().offsets), slots, brushings
-    )
-    covered = reminders.cover(brushings, config.tolerance_h, sent_only=True)
-    close = reminders.cover(brushings, CLOSE_H, sent_only=True)
-    return WhatIf(
-        round(100 * covered[scored].mean()),
-        round(100 * close[scored].mean()),
-        float(reminders.sent_count.mean()),
-    )
+    planner = planner_for(config, shipped_density(), default_bundle().offsets)
+    return backtest(planner, slots, brushings - shifts).planned + shifts

@@ -103,12 +103,8 @@ def test_replay_lists_each_planned_reminder_and_scores_those_sent(cli, tmp_path)
     assert double["coverage"] == pytest.approx(100 * np.mean(hits))
 
 
-def test_init_offers_it_and_the_report_shows_what_it_would_have_done(person, cli, home, tmp_path):
+def test_init_offers_it(person, cli, home):
     with Agent.open(home) as agent:
         live(agent, 30)
-    cli("report", "--out", page := tmp_path / "report.html")
-    assert "What the best set-up would have done" in page.read_text()
     cli("init", "--best")
     assert "likely to fall between" in cli.json("status")["why"]
-    cli("report", "--out", page)
-    assert "best set-up" not in page.read_text()
