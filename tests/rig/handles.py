@@ -179,7 +179,7 @@ class Oclean(Handle):
 
     def remember_local(self, local: datetime, duration_s=120, score=91):
         head = bytes([local.year - 2000, *local.timetuple()[1:6], 0])
-        record = head + struct.pack(">HH", duration_s, duration_s) + bytes([10] * 19 + [0] * 3)
+        record = head + struct.pack(">HH", 180, duration_s) + bytes([10] * 19 + [0] * 3)
         self.memory.insert(0, record + bytes([score, 3, 3, 1]) + b"\xff" * 5)
         self.unsent += 1
 

@@ -17,7 +17,8 @@ STATUS, COMMAND, HISTORY = (f"5f78df94-798c-46f5-990a-855b673fbb{end}" for end i
 ASK_STATUS, ASK_HISTORY = b"\3\3", b"\3\7"
 HEADER = ASK_HISTORY + b"*B#"
 
-_RECORD = Layout(">7BH", "year month day hour minute second programme duration_s")
+_RECORD = Layout(">7BH", "year month day hour minute second programme programme_s")
+_BRUSHED = Layout(f">{_RECORD.size}xH", "seconds")
 _COUNT_END, _RECORD_SIZE, _SCORE_AT, _BATTERY_AT = 7, 42, 33, 5
 _PRO_20_PREFIX = 4
 _PACKET_SIZE = 20
@@ -26,13 +27,15 @@ _REPLY_S = 3
 
 
 def parse_record(data: bytes) -> Record | None:
-    """Its first nine bytes are enough."""
+    """Its first nine bytes are enough, but the time brushed follows the programme's length."""
     if not (raw := _RECORD.read(data)):
         return None
-    year, month, day, hour, minute, second, programme, duration_s = raw.values()
+    year, month, day, hour, minute, second, programme, programme_s = raw.values()
+    brushed_s = _BRUSHED.read(data).get("seconds", 0)
+    duration_s = brushed_s if 0 < brushed_s <= LONGEST_RECORD_S else programme_s
     with suppress(ValueError):
         stamp = datetime(2000 + year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
-        if year < 100 and 0 < duration_s <= LONGEST_RECORD_S:
+        if year < 100 and 0 < programme_s <= LONGEST_RECORD_S:
             score = percent(data[_SCORE_AT:])
             return Record(int(stamp), 0, duration_s, raw_mode=programme, score=score)
     return None
@@ -76,7 +79,7 @@ class _Reply:
 
     def _looks_aligned(self, record: Record, start: int, earlier: list[Record]) -> bool:
         """Other bytes can pass for a date, but seldom for one close to its neighbour's."""
-        split = (_COUNT_END + start) % _PACKET_SIZE > _PACKET_SIZE - _RECORD.size
+        split = (_COUNT_END + start) % _PACKET_SIZE > _PACKET_SIZE - _BRUSHED.size
         return not split and all(abs(record.stamp - it.stamp) < _CLOSE_S for it in earlier[-1:])
 
     @property
