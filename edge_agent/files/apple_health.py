@@ -1,6 +1,7 @@
 """Toothbrushing events from an Apple Health export, read as a stream."""
 
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -8,47 +9,68 @@ from contextlib import contextmanager
 from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import IO
-from xml.parsers import expat
 
 from edge_agent.errors import InputError
+from edge_agent.files.reading import MOST_BRUSHINGS, Reading
 from edge_agent.files.timestamps import parse_timestamp
-from edge_agent.routine.brushing import LONGEST_S, Brushing
+from edge_agent.routine.brushing import LONGEST_S, Account, Brushing
 
 LARGEST_GB = 20
-_TYPE = "HKCategoryTypeIdentifierToothbrushingEvent"
-_ROOT, _HEAD_BYTES = b"<HealthData", 100_000
+_TYPE = b"HKCategoryTypeIdentifierToothbrushingEvent"
+_ROOT, _END = b"<HealthData", b"</HealthData>"
+_HEAD_BYTES = _TAIL_BYTES = 100_000
+_COMMENT = re.compile(rb"<!--(?:[^-]|-(?!-))*+-->")
+_RECORD, _TAG_END = re.compile(rb"<Record\s"), re.compile(rb">\s*<")
+_FIELD = re.compile(rb"""\s(type|startDate|endDate)\s*=\s*["']([^"']*)""")
 
 
-def read_apple_health(path: Path, zone: tzinfo, most: int) -> list[Brushing]:
+def read_apple_health(path: Path, zone: tzinfo) -> Reading:
     """`export.zip`, or the `export.xml` in it. Its offsets are the exporter's, so `zone` rules."""
-    brushings: list[Brushing] = []
-
-    def element(name: str, fields: dict[str, str]) -> None:
-        if fields.get("type") == _TYPE and name == "Record":
-            brushings.append(_brushing(fields, zone))
-            if len(brushings) > most:
-                raise InputError(f"it is over the limit of {most:,} brushings")
-
-    parser = expat.ParserCreate()
-    parser.StartElementHandler = element
+    accounts: list[Account] = []
     try:
         with _opened(path) as data:
-            # Some versions of iOS write a broken DTD. Without one, no entity can expand either.
-            if (start := (head := data.read(_HEAD_BYTES)).find(_ROOT)) < 0:
-                raise InputError("it is no Apple Health export; give export.zip or export.xml")
-            parser.Parse(head[start:])
-            while chunk := data.read(1 << 20):
-                parser.Parse(chunk)
-            parser.Parse(b"", True)
-    except (expat.ExpatError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            for fields in _toothbrushing_records(data):
+                accounts.append(_account(fields, zone))
+                if len(accounts) > MOST_BRUSHINGS:
+                    raise InputError(f"it is over the limit of {MOST_BRUSHINGS:,} brushings")
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"{path} is damaged or cut short ({error}); export it again") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if not brushings:
+    if not accounts:
         raise InputError(f"{path} holds no toothbrushing; let the brush's app write to Health")
-    return brushings
+    return Reading(accounts, ["the toothbrushing events of an Apple Health export"], {})
+
+
+def _toothbrushing_records(data: IO[bytes]) -> Iterator[dict[bytes, bytes]]:
+    """Found by searching, as iOS writes XML that a parser refuses for one flaw anywhere in it."""
+    if _ROOT not in (text := data.read(_HEAD_BYTES)):
+        raise InputError("it is no Apple Health export; give export.zip or export.xml")
+    while True:
+        chunk = data.read(1 << 20)
+        text += chunk
+        if b"!" in text:
+            text = _COMMENT.sub(b"", text)
+        if not chunk and _END not in text:
+            raise EOFError(f"it does not end with {_END.decode()}")
+        # A tag that begins in the tail may end in the next chunk, so it waits for that.
+        tail = max(len(text) - _TAIL_BYTES, 0) if chunk else len(text)
+        at = 0
+        while (found := text.find(_TYPE, at)) >= 0:
+            start = text.rfind(b"<", at, found)
+            if start >= tail:
+                break
+            end = _TAG_END.search(text, found)
+            at = end.start() if end else len(text)
+            if start >= 0 and _RECORD.match(text, start):
+                fields = dict(reversed(_FIELD.findall(text, start, at)))
+                if fields.get(b"type") == _TYPE:
+                    yield fields
+        if not chunk:
+            return
+        text = text[tail:]
 
 
 @contextmanager
@@ -75,15 +97,17 @@ def _check_size(size: int) -> None:
         raise InputError(f"it is over the limit of {LARGEST_GB} GB")
 
 
-def _brushing(fields: dict[str, str], zone: tzinfo) -> Brushing:
-    start, stop = (_time(fields.get(name, ""), zone) for name in ("startDate", "endDate"))
-    seconds = stop.timestamp() - start.timestamp()
-    return Brushing(start, seconds if 0 < seconds <= LONGEST_S else None)
+def _account(fields: dict[bytes, bytes], zone: tzinfo) -> Account:
+    start = _time(fields.get(b"startDate", b""))
+    stop = _time(fields[b"endDate"]) if b"endDate" in fields else start
+    begun, ended = (it if it.tzinfo else it.replace(tzinfo=zone) for it in (start, stop))
+    seconds = ended.timestamp() - begun.timestamp()
+    brushing = Brushing(begun.astimezone(zone), seconds if 0 < seconds <= LONGEST_S else None)
+    return Account(brushing, zone_assumed=not start.tzinfo)
 
 
-def _time(text: str, zone: tzinfo) -> datetime:
+def _time(field: bytes) -> datetime:
     try:
-        time = parse_timestamp(text, None)
+        return parse_timestamp(text := field.decode(errors="replace"), None)
     except ValueError as error:
         raise InputError(f"a brushing's time {text[:60]!r} {error}") from None
-    return time.astimezone(zone) if time.tzinfo else time.replace(tzinfo=zone)

@@ -1,54 +1,28 @@
-"""Tables of brushings: one person's to import, or a cohort's to replay."""
+"""A cohort's brushings, or its times of any one habit, to replay or to train on."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 
 from edge_agent.errors import InputError
-from edge_agent.files.numbers import NO_VALUE, parse_seconds
-from edge_agent.files.table import Columns, Row, blaming, read_table
-from edge_agent.files.timestamps import TIME_ALONE, infer_date_order, parse_timestamp
-from edge_agent.routine.brushing import EARLIEST, LATEST, Brushing, check_moment
+from edge_agent.files.activities import ACTIVITY_TITLES, is_toothbrushing
+from edge_agent.files.done import NOT_DONE, STATUS_TITLES
+from edge_agent.files.durations import Durations
+from edge_agent.files.table import Columns, Row, Table, blaming, open_table, read_table, title_key
+from edge_agent.files.time_columns import START_TITLES, parse_times, time_places, wall_clocks
+from edge_agent.routine.brushing import Brushing
 from edge_agent.routine.windows import WINDOW_H, Outcome, locate
 
-MOST_BRUSHINGS = 100_000
 MOST_EVENTS = 1_000_000
 MOST_PERSON_YEARS = 2_000
 MOST_IN_A_WINDOW = 50
 
 PARTICIPANT_TITLES = ("participant", "participantid", "subject", "subjectid", "person", "userid")
-TIMESTAMP_TITLES = ("timestamp", "datetime", "start", "starttime", "time", "date")
-_COLUMNS = {
-    "participant": PARTICIPANT_TITLES,
-    "timestamp": TIMESTAMP_TITLES,
-    "date": ("date",),
-    "duration_s": ("durations", "durationsec", "durationseconds", "seconds", "duration"),
-    "outcome": ("outcome",),
-    "other_unit": ("durationmin", "durationmins", "durationminutes", "minutes", "durationms"),
-}
+_REQUIRED = {"participant": PARTICIPANT_TITLES, "timestamp": START_TITLES}
+_COLUMNS = {"participant": PARTICIPANT_TITLES, "activity": ACTIVITY_TITLES, "status": STATUS_TITLES}
 _TRIAL = {"participant": PARTICIPANT_TITLES, "outcome": ["outcome"], "timestamp": ["windowstart"]}
 CLOCK_SLACK = timedelta(minutes=5)
-
-
-def read_brushings(
-    path: Path, zone: tzinfo, now: datetime, date_order: str | None, participant: str | None
-) -> list[Brushing]:
-    """`timestamp` and an optional `duration_s`. A time with no offset is in `zone`."""
-    rows = read_timed(path, _COLUMNS, ["timestamp"], MOST_BRUSHINGS, date_order)
-    names = {row.cells.get("participant") for row, _ in rows}
-    if participant is None and len(names) > 1:
-        raise InputError(f"{path} holds {len(names)} people; pick one with --participant")
-    if participant is not None and participant not in names:
-        raise InputError(f"{path} has no participant {participant!r}")
-    brushings = []
-    for row, start in rows:
-        if participant in (None, row.cells.get("participant")):
-            start = start if start.tzinfo else start.replace(tzinfo=zone)
-            with blaming(path, row, "timestamp"):
-                check_past(start, now)
-            brushings.append(_brushing(path, row, start))
-    return brushings
 
 
 def check_past(start: datetime, now: datetime) -> None:
@@ -60,9 +34,14 @@ def read_brushings_by_person(
     path: Path, zone: tzinfo | None, date_order: str | None
 ) -> dict[str, set[Brushing]]:
     """With UTC standing in for the wall clock."""
+    with open_table(path, _REQUIRED) as table:
+        durations = Durations(table)
+        rows, moments = _cohort_rows(table, durations.places, date_order)
+    seconds = durations.read(rows, moments, date_order)
     people = defaultdict(set)
-    for name, row, start in _cohort_rows(path, zone, date_order):
-        people[name].add(_brushing(path, row, start.replace(tzinfo=UTC)))
+    for row, local, length in zip(rows, wall_clocks(path, moments, zone), seconds, strict=True):
+        with blaming(path, row, "timestamp"):
+            people[row.cells["participant"]].add(Brushing(local.replace(tzinfo=UTC), length))
     return people
 
 
@@ -73,9 +52,11 @@ def read_cohort(
     most_in_a_window: int = MOST_IN_A_WINDOW,
 ) -> dict[str, list[datetime]]:
     """Each participant's wall-clock times, in order and without repeats."""
+    with open_table(path, _REQUIRED) as table:
+        rows, moments = _cohort_rows(table, {}, date_order)
     people = defaultdict(set)
-    for name, _, local in _cohort_rows(path, zone, date_order):
-        people[name].add(local)
+    for row, local in zip(rows, wall_clocks(path, moments, zone), strict=True):
+        people[row.cells["participant"]].add(local)
     years = sum((max(times) - min(times)).days for times in people.values()) / 365
     if years > MOST_PERSON_YEARS:
         raise InputError(
@@ -108,58 +89,28 @@ def read_timed(
     path: Path, columns: Columns, required: Sequence[str], most_rows: int, date_order: str | None
 ) -> list[tuple[Row, datetime]]:
     """Each row with its `timestamp`, which is naive unless it has an offset."""
-    rows = [row for row in read_table(path, columns, required, most_rows) if not _is_blank(row)]
-    if not rows:
+    if not (rows := list(read_table(path, columns, required, most_rows))):
         raise InputError(f"{path} has a header but no rows")
     return timed(path, rows, date_order)
 
 
 def timed(path: Path, rows: list[Row], date_order: str | None) -> list[tuple[Row, datetime]]:
-    for _, cells in rows:
-        if cells.get("date") and TIME_ALONE.fullmatch(cells["timestamp"]):
-            cells["timestamp"] = f"{cells['date']} {cells['timestamp']}"
-    date_order = date_order or infer_date_order(row.cells["timestamp"] for row in rows)
-    moments = []
-    for row in rows:
-        try:
-            moment = parse_timestamp(row.cells["timestamp"], date_order)
-            if not EARLIEST.year < moment.year < LATEST.year - 1:
-                check_moment(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-        except (ValueError, InputError):
-            with blaming(path, row, "timestamp"):  # too slow to enter for every row
-                raise
-        moments.append((row, moment))
-    return moments
-
-
-def wall_clocks(path: Path, moments: list[datetime], zone: tzinfo | None) -> list[datetime]:
-    """A time with an offset is moved to `zone` if there is one, and otherwise read as written."""
-    if zone is None and all(moment.utcoffset() == timedelta() for moment in moments):
-        raise InputError(f"{path} is in UTC, and days follow local time; pass --timezone ZONE")
-    return [
-        (it.astimezone(zone) if zone else it).replace(tzinfo=None) if it.tzinfo else it
-        for it in moments
-    ]
+    return list(zip(rows, parse_times(path, rows, date_order), strict=True))
 
 
 def _cohort_rows(
-    path: Path, zone: tzinfo | None, date_order: str | None
-) -> Iterator[tuple[str, Row, datetime]]:
-    rows = read_timed(path, _COLUMNS, ["participant", "timestamp"], MOST_EVENTS, date_order)
-    for (row, _), local in zip(rows, wall_clocks(path, [it for _, it in rows], zone), strict=True):
-        if not row.cells["participant"]:
-            raise InputError(f"{path}, line {row.line}: the participant is empty")
-        yield row.cells["participant"], row, local
-
-
-def _brushing(path: Path, row: Row, start: datetime) -> Brushing:
-    if "other_unit" in row.cells and "duration_s" not in row.cells:
-        raise InputError(f"{path}: give the durations in seconds, in a column called duration_s")
-    with blaming(path, row, "duration_s"):
-        return Brushing(start, parse_seconds(row.cells.get("duration_s", "")))
-
-
-def _is_blank(row: Row) -> bool:
-    """A trial export has a row for each window, brushed or not."""
-    unbrushed = row.cells.get("outcome", "").lower() in (Outcome.MISSED, Outcome.UNOBSERVED)
-    return unbrushed and row.cells["timestamp"].lower() in NO_VALUE
+    table: Table, more: dict[str, int], date_order: str | None
+) -> tuple[list[Row], list[datetime]]:
+    """A cohort may be of another habit, so it is read whole unless some rows name toothbrushing."""
+    places = table.places(_COLUMNS) | time_places(table) | more
+    rows = list(table.rows(places, MOST_EVENTS))
+    if "activity" in places:
+        rows = [row for row in rows if is_toothbrushing(row.cells["activity"])] or rows
+    if "status" in places:  # a trial export has a row for each window, brushed or not
+        rows = [row for row in rows if title_key(row.cells["status"]) not in NOT_DONE]
+    if not rows:
+        raise InputError(f"{table.path} has a header but no rows")
+    for line, cells in rows:
+        if not cells["participant"]:
+            raise InputError(f"{table.path}, line {line}: the participant is empty")
+    return rows, parse_times(table.path, rows, date_order)

@@ -9,15 +9,19 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import dropwhile, groupby, pairwise
 from pathlib import Path
+from statistics import median_low
 from typing import TypeAlias
 
 from edge_agent.brush.tracker import PAUSE_S, SHORTEST_S, LiveState, Tracker
 from edge_agent.errors import InputError
+from edge_agent.files.activities import mentions_toothbrush
+from edge_agent.files.durations import LONGEST_USUAL_S
 from edge_agent.files.events import MOST_EVENTS, read_timed
 from edge_agent.files.numbers import parse_number
-from edge_agent.routine.brushing import LONGEST_S, Brushing
+from edge_agent.files.reading import Reading
+from edge_agent.routine.brushing import LONGEST_S, Account, Brushing
 
 COLUMNS = {"entity_id": ["entityid"], "state": ["state"], "timestamp": ["lastchanged"]}
 _LONGEST_RUN_S = 600  # beyond this, the brush went out of range and its state stuck
@@ -27,7 +31,7 @@ Spans: TypeAlias = Iterator[tuple[float, float | None]]  # starts and durations
 
 def read_home_assistant(
     path: Path, zone: tzinfo, date_order: str | None, entity: str | None
-) -> list[Brushing]:
+) -> Reading:
     """From the one entity that shows brushing, or from `entity`."""
     states = defaultdict(set)
     for row, time in read_timed(path, COLUMNS, list(COLUMNS), MOST_EVENTS, date_order):
@@ -36,19 +40,46 @@ def read_home_assistant(
     if entity and entity.lower() not in states:
         raise InputError(f"{path} has no entity {entity!r}")
     names = [entity.lower()] if entity else sorted(states)
-    # Anything can be on, such as the light, so that counts only if nothing else could be meant.
-    ways: list[Callable[[Changes], Spans]] = [partial(_runs, "running"), _timed]
-    for way in ways + [partial(_runs, "on")] * (len(names) == 1):
-        brushes = {name: it for name in names if (it := list(way(sorted(states[name]))))}
+    changes = {name: list(dropwhile(_is_statistic, sorted(states[name]))) for name in names}
+    # Anything can be on, such as the light, so that counts only for what is known to be a brush.
+    known = names if entity else [it for it in names if mentions_toothbrush(it.partition(".")[2])]
+    ways: list[tuple[str, Callable[[Changes], Spans], list[str]]] = [
+        ("was running", partial(_runs, "running"), names),
+        ("counted seconds", _timed, names),
+        ("was on", partial(_runs, "on"), known),
+    ]
+    for sign, way, candidates in ways:
+        found = {name: list(way(changes[name])) for name in candidates}
+        brushes = {name: it for name, it in found.items() if it and (entity or _are_short(it))}
         if len(brushes) > 1:
             raise InputError(
                 f"{path} has several brushes; pick with --entity: {', '.join(brushes)}"
             )
-        for spans in brushes.values():
-            return [Brushing(datetime.fromtimestamp(round(at), zone), s) for at, s in spans]
+        for name, spans in brushes.items():
+            starts = ((datetime.fromtimestamp(round(at), zone), seconds) for at, seconds in spans)
+            left_out = {
+                "of other entities": sum(map(len, states.values())) - len(states[name]),
+                "of hourly statistics": len(states[name]) - len(changes[name]),
+            }
+            return Reading(
+                [Account(Brushing(*each), zone_assumed=False) for each in starts],
+                [f"the times when {name!r} {sign}, in a Home Assistant history"],
+                {reason: rows for reason, rows in left_out.items() if rows},
+            )
     raise InputError(
         f"{path} shows no brushing; download the brush's state or timer, or name it with --entity"
     )
+
+
+def _is_statistic(change: tuple[float, str]) -> bool:
+    """Of a number's older history, Home Assistant keeps only each hour's mean."""
+    at, state = change
+    return at % 3600 == 0 and state[-1:].isdigit()
+
+
+def _are_short(spans: list[tuple[float, float | None]]) -> bool:
+    """A washing machine runs too, but for longer."""
+    return median_low(seconds or math.inf for _, seconds in spans) <= LONGEST_USUAL_S
 
 
 def _runs(running: str, changes: Changes) -> Spans:

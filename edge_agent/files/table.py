@@ -8,14 +8,18 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TextIO, TypeAlias
 
 from edge_agent.errors import InputError
 from edge_agent.system.text import LARGEST_MB, open_text, replacing
 
 Columns: TypeAlias = Mapping[str, Sequence[str]]  # each one's accepted titles, best first
+MOST_COLUMNS, LONGEST_ROW = 20_000, 500_000
+_BLOCK = 1 << 16
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 100
+_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
+_PUNCTUATION = re.compile(r"[\W_]+")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
@@ -24,48 +28,116 @@ class Row(NamedTuple):
     cells: dict[str, str]
 
 
-class _Header(NamedTuple):
-    line: int
-    separator: str
-    titles: list[str]
+class Table:
+    """An open file, read as far as its header: the first line that has the `required` columns."""
+
+    def __init__(self, path: Path, text: TextIO, required: Columns) -> None:
+        self.path, self._required = path, required
+        self._line = 0  # on which the last whole row ended
+        self._lines = chain.from_iterable(self._blocks(text))
+        self._separator, self.titles = self._find_header()
+        self.keys = [*map(title_key, self.titles)]
+
+    def places(self, columns: Columns) -> dict[str, int]:
+        """Where each of the columns is, if the table has it."""
+        places = {}
+        for name, accepted in columns.items():
+            if key := next((key for key in accepted if key in self.keys), None):
+                if self.keys.count(key) > 1:
+                    raise InputError(f"{self.path} has two columns called {key}; rename one")
+                places[name] = self.keys.index(key)
+        return places
+
+    def rows(self, places: Mapping[str, int], most: int) -> Iterator[Row]:
+        """Without empty rows, comments, a repeated header, or a table of totals underneath."""
+        # Without `strict`, a quote that is never closed swallows the rest of the file.
+        reader = csv.reader(
+            self._lines, delimiter=self._separator, skipinitialspace=True, strict=True
+        )
+        header_line, keys, width = self._line, self.keys, len(self.keys)
+        wanted, needed = list(places.items()), max(places.values()) + 1
+        count, in_totals = 0, False
+        for row in reader:
+            self._line = line = header_line + reader.line_num
+            if len(row) > MOST_COLUMNS:
+                raise self._too_wide()
+            if not any(cells := list(map(str.strip, row))):
+                continue
+            if title_key(cells[0]) == keys[0]:
+                found = [*map(title_key, cells)]
+                if found == keys or (found[:2] == keys[:2] and not self._is_header(found)):
+                    in_totals = found != keys
+                    continue
+            if in_totals or (cells[0].startswith("#") and not any(cells[1:])):
+                continue
+            if (count := count + 1) > most:
+                raise InputError(f"{self.path} is over the limit of {most:,} rows; split it")
+            if len(cells) < needed:
+                cells += [""] * (needed - len(cells))
+            elif len(cells) > width and any(cells[width:]):
+                raise InputError(
+                    f"{self.path}, line {line}: more cells than the header has; "
+                    f"put quotes around a value that holds {self._separator!r}"
+                )
+            yield Row(line, {name: cells[place] for name, place in wanted})
+
+    def _find_header(self) -> tuple[str, list[str]]:
+        for line in islice(self._lines, _HEADER_WITHIN_LINES):
+            self._line += 1
+            for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
+                if len(cells := next(csv.reader([line], delimiter=separator), [])) > MOST_COLUMNS:
+                    raise self._too_wide()
+                titles = [cell.strip() for cell in cells]
+                is_caption = any(map(_DATE.match, titles[1:2]))  # as in "From,2025-03-01"
+                if self._is_header([*map(title_key, titles)]) and not is_caption:
+                    return separator, titles
+        raise InputError(f"{self.path} needs a header row with: {', '.join(self._required)}")
+
+    def _is_header(self, keys: list[str]) -> bool:
+        return all(set(accepted) & set(keys) for accepted in self._required.values())
+
+    def _blocks(self, text: TextIO) -> Iterator[io.StringIO]:
+        """Whole lines. The csv module would build a row of any size, even one of many lines."""
+        row_size = 0
+        while block := text.read(_BLOCK):
+            block += text.readline(LONGEST_ROW)
+            if row_size + len(block) >= LONGEST_ROW + _BLOCK:
+                raise InputError(
+                    f"{self.path} has a row over the limit of {LONGEST_ROW:,} characters; "
+                    "check its quotes and line endings"
+                )
+            line = self._line
+            yield io.StringIO(block, newline="")
+            row_size = row_size + len(block) if self._line == line else 0
+
+    def _too_wide(self) -> InputError:
+        return InputError(
+            f"{self.path}, line {self._line} is over the limit of {MOST_COLUMNS:,} columns"
+        )
 
 
-def read_table(
-    path: Path, columns: Columns, required: Sequence[str], most: int, largest_mb: int = LARGEST_MB
-) -> Iterator[Row]:
-    """The rows under the header, of which there may be `most`."""
+@contextmanager
+def open_table(path: Path, required: Columns, largest_mb: int = LARGEST_MB) -> Iterator[Table]:
     with open_text(path, largest_mb) as text:
-        head = list(islice(text, _HEADER_WITHIN_LINES))
         try:
-            header_line, separator, titles = _find_header(path, head, columns, required)
-            places, width = _places(path, titles, columns), len(titles)
-            lines = chain(head[header_line:], text)
-            # Without `strict`, a quote that is never closed swallows the rest of the file.
-            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-            for count, cells in enumerate(_data_rows(reader, titles), start=1):
-                line = header_line + reader.line_num
-                if count > most:
-                    raise InputError(f"{path} is over the limit of {most:,} rows; split it")
-                if len(cells) < width:
-                    cells += [""] * (width - len(cells))
-                elif len(cells) > width and any(cells[width:]):
-                    raise InputError(
-                        f"{path}, line {line}: more cells than the header has; "
-                        f"put quotes around a value that holds {separator!r}"
-                    )
-                yield Row(line, {name: cells[place] for name, place in places.items()})
+            yield Table(path, text, required)
         except csv.Error as error:
             problem = f"{path} is not a valid CSV table ({error}); check its quotes"
             raise InputError(problem) from None
 
 
+def read_table(path: Path, columns: Columns, required: Sequence[str], most: int) -> Iterator[Row]:
+    """The rows under the header, of which there may be `most`."""
+    with open_table(path, {name: columns[name] for name in required}) as table:
+        yield from table.rows(table.places(columns), most)
+
+
 def has_columns(path: Path, columns: Columns) -> bool:
     """False for a pipe, which can be read only once."""
-    if not path.is_file():
-        return False
-    with open_text(path) as text, suppress(InputError, csv.Error):
-        _find_header(path, list(islice(text, _HEADER_WITHIN_LINES)), columns, list(columns))
-        return True
+    with suppress(InputError):
+        if path.is_file():
+            with open_table(path, columns):
+                return True
     return False
 
 
@@ -100,36 +172,6 @@ def csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterat
 
 
 @lru_cache(1024)
-def _title(cell: str) -> str:
+def title_key(cell: str) -> str:
     """Letter case, spaces and punctuation make no difference to a title."""
-    return re.sub(r"[\W_]+", "", cell.lower())
-
-
-def _find_header(path: Path, head: list[str], columns: Columns, required: Sequence[str]) -> _Header:
-    for number, line in enumerate(head, start=1):
-        for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
-            titles = [_title(cell) for cell in next(csv.reader([line], delimiter=separator), [])]
-            if all(set(columns[name]) & set(titles) for name in required):
-                return _Header(number, separator, titles)
-    raise InputError(f"{path} needs a header row with: {', '.join(required)}")
-
-
-def _places(path: Path, titles: list[str], columns: Columns) -> dict[str, int]:
-    places = {}
-    for name, accepted in columns.items():
-        if title := next((title for title in accepted if title in titles), None):
-            if titles.count(title) > 1:
-                raise InputError(f"{path} has two columns called {title}; rename one")
-            places[name] = titles.index(title)
-    return places
-
-
-def _data_rows(rows: Iterable[list[str]], titles: list[str]) -> Iterator[list[str]]:
-    """Leaves out empty rows, comments, and the header where two files were joined."""
-    for row in rows:
-        if not any(cells := list(map(str.strip, row))):
-            continue
-        is_comment = cells[0].startswith("#") and not any(cells[1:])
-        is_header = _title(cells[0]) == titles[0] and [*map(_title, cells)] == titles
-        if not is_comment and not is_header:
-            yield cells
+    return _PUNCTUATION.sub("", cell.lower())

@@ -34,15 +34,17 @@ class DaySeries(NamedTuple):
     def of_steps(cls, times: ArrayLike, steps: ArrayLike) -> "DaySeries":
         """Each count's interval starts at its time, which is on the wall clock and has no zone.
 
-        A day is valid if it has any steps, unless the tracker was off for much of it.
+        A count of NaN is an interval with no record. A day is valid if it has any steps, unless
+        the tracker was off for much of it.
         """
         minute = np.asarray(times, "datetime64[m]").astype(np.int64)
         counts = np.asarray(steps, float)
-        if minute.shape != counts.shape or not np.all((counts >= 0) & (counts < np.inf)):
+        if minute.shape != counts.shape or np.any((counts < 0) | (counts == np.inf)):
             raise InputError("each time needs one count of steps, of zero or more")
+        width = math.gcd(MINUTES, int(np.gcd.reduce(np.diff(minute)))) if len(minute) > 1 else 1
+        minute, counts = minute[~np.isnan(counts)], counts[~np.isnan(counts)]
         days, day, rows = np.unique(minute // MINUTES, return_inverse=True, return_counts=True)
         _check_length(len(days))
-        width = math.gcd(MINUTES, int(np.gcd.reduce(np.diff(minute)))) if len(minute) > 1 else 1
         if width > _WIDEST_ROW_MIN:
             raise InputError(
                 f"the steps are {width / 60:g} hours apart, which hides the time of day; "

@@ -1,6 +1,6 @@
 import pytest
 
-from edge_agent.files import events
+from edge_agent.files.reading import MOST_BRUSHINGS
 
 CLEAN = [("2025-03-04T07:30:00+00:00", 120), ("2025-06-14T22:05:00+01:00", 95.5)]
 
@@ -75,7 +75,6 @@ def test_one_bad_row_is_named_and_nothing_is_added(cli, file, row, cause):
         ("", "utf-8", "header"),
         ("when\n2025-03-04 07:30", "utf-8", "header"),
         ("timestamp\n", "utf-8", "no rows"),
-        ("timestamp,Duration (min)\n2025-03-04 07:30,2", "utf-8", "in seconds"),
         ("timestamp\n2025-03-04 07:30", "utf-16", "UTF-8"),
         ('timestamp,note\n2025-03-04 07:30,"a\n2025-03-05 07:30,b', "utf-8", "quotes"),
         ("timestamp,Timestamp\n2025-03-04 07:30,2025-03-05 07:30", "utf-8", "two columns"),
@@ -98,5 +97,5 @@ def test_two_peoples_brushings_are_not_mixed(cli, file):
 
 
 def test_a_file_past_the_limit_is_refused(cli, file):
-    rows = "2025-03-04 07:30\n" * (events.MOST_BRUSHINGS + 1)
+    rows = "2025-03-04 07:30\n" * (MOST_BRUSHINGS + 1)
     assert "limit" in cli.refused("import", file(f"timestamp\n{rows}"))

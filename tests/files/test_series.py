@@ -63,7 +63,6 @@ def test_every_layout_gives_the_same_days(name, tmp_path):
         (["a,2016-04-04 10:00,-3"], "line 2: steps '-3'"),
         (["a,2016-04-04 10:00,1.086"], "thousands point"),
         (["a,2016-04-04 10:00,many"], "not a number"),
-        (["a,2016-04-04 10:00,3", "a,2016-04-04T10:00:00,4"], "two counts"),
         (["a,2016-04-04 00:00,9000", "a,2016-04-05 00:00,8000"], "by the minute"),
         (["a,04/05/2016 10:00,3"], "--date-order"),
         (["a,2016-04-04T10:00Z,3"], "--timezone"),
@@ -93,6 +92,35 @@ def test_the_hour_that_comes_twice_is_added_up(tmp_path):
         "a,2016-10-30T01:31+00:00,1",
     ]
     assert read_series(write(tmp_path / "steps.csv", [CLEAN[0], *rows]))["a"].minutes[0, 90] == 12
+
+
+def test_of_two_counts_for_one_time_the_larger_is_kept(tmp_path):
+    rows = ["08:00,20", "08:01,5", "08:01:00,12", "08:01,", "08:02:10,1", "08:02:40,2"]
+    path = write(tmp_path / "a.csv", ["timestamp,steps", *(f"2025-03-04 {it}" for it in rows)])
+    assert read_series(path)["a"].minutes[0, 480:483].tolist() == [20, 12, 3]
+
+
+def test_a_watch_and_a_phone_do_not_double_the_steps(tmp_path):
+    rows = ["08:00:00Z,50,Watch", "08:01:00Z,60,Watch", "08:02:13Z,100,Phone", "12:00:07Z,30,Phone"]
+    rows = ["timestamp,steps,data source", *(f"2025-03-04T{it}" for it in rows)]
+    minutes = read_series(write(tmp_path / "a.csv", rows), zone=UTC)["a"].minutes[0]
+    assert {at: minutes[at] for at in np.flatnonzero(minutes)} == {480: 50, 481: 60, 720: 30}
+
+
+FIT = [
+    "Start time,End time,Distance (m),Step count",
+    "06:00:00.000-05:00,06:15:00.000-05:00,90.5,150",
+    "06:15:00.000-05:00,06:30:00.000-05:00,,",
+    "18:00:00.000-05:00,18:15:00.000-05:00,400,600",
+]
+
+
+def test_a_google_fit_day_is_dated_by_its_name(tmp_path):
+    [day] = read_series(write(tmp_path / "2025-03-04.csv", FIT)).values()
+    assert day.days.astype("datetime64[D]").tolist() == [date(2025, 3, 4)]
+    assert (day.daily_mean(), day.resolution_min, day.binned(15)[0, 72]) == (750, 15, 600)
+    with pytest.raises(InputError, match="no full date"):
+        read_series(write(tmp_path / "fit.csv", FIT))
 
 
 def test_days_with_no_steps_or_few_records_are_not_valid():

@@ -1,0 +1,206 @@
+"""Which rows of a table are one person's brushings. A time alone does not make a row one.
+
+A row counts if its activity is toothbrushing, if it has an entry in a column about toothbrushing,
+or if the table shows no sign of being about anything else. Whatever is unclear is refused.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from edge_agent.errors import InputError
+from edge_agent.files import activities
+from edge_agent.files.activities import (
+    ACTIVITY_TITLES,
+    GROUP_TITLES,
+    LABEL_TITLES,
+    is_toothbrushing,
+)
+from edge_agent.files.done import MARK_TITLES, keep_done, keep_marked, parse_done
+from edge_agent.files.durations import Durations, is_duration, split_unit
+from edge_agent.files.events import PARTICIPANT_TITLES
+from edge_agent.files.numbers import NO_VALUE
+from edge_agent.files.reading import TableOptions, some_of
+from edge_agent.files.sheet import ALL_ROWS, Sheet
+from edge_agent.files.table import Row, Table, title_key
+from edge_agent.files.time_columns import TIME_TITLES, time_places
+
+_PEOPLE = (*PARTICIPANT_TITLES, "user", "username", "who", "child", "childname", "kid", "baby")
+_UNDERSTOOD = {*TIME_TITLES, *_PEOPLE, *ACTIVITY_TITLES, *GROUP_TITLES, *MARK_TITLES}
+_MOST_OTHER_COLUMNS = 20  # whose cells are looked at
+
+
+class Selection(NamedTuple):
+    sheet: Sheet  # narrowed to the brushings
+    durations: Durations
+    is_measure: bool  # the table has a column for each measure, and one is time spent brushing
+    everything: list[Row]  # the person's rows, whatever they record
+
+
+def select_brushings(table: Table, options: TableOptions) -> Selection:
+    column = _brushing_column(table, options)
+    is_measure = bool(column) and not options.activity and _is_measure(table, column, options.unit)
+    durations = Durations(table, column if is_measure else None, options.unit)
+    places = time_places(table) | durations.places | table.places({"participant": _PEOPLE})
+    others = [
+        key
+        for key, title in zip(table.keys, table.titles, strict=True)
+        if key and key not in _UNDERSTOOD and not is_duration(title)
+    ]
+    naming = [*ACTIVITY_TITLES, *GROUP_TITLES, *LABEL_TITLES]
+    columns = [column, *naming, *others[:_MOST_OTHER_COLUMNS], *MARK_TITLES, "value"]
+    sheet = Sheet(table, places, filter(None, columns))
+    is_ours = "durations" in table.keys and table.keys[places["timestamp"]] in ("timestamp", "time")
+    if column and not options.column and not is_measure and _describes(sheet, column, is_ours):
+        column = ""
+
+    _keep_participant(sheet, options.participant)
+    everything = sheet.rows
+    if options.activity:
+        _keep_named(sheet, options.activity, [column] if column else sheet.columns)
+    else:
+        is_told = options.all_rows or options.column
+        if not (is_told or _keep_toothbrushing(sheet, is_ours) or column):
+            _check_one_activity(sheet, others, is_ours)
+            _check_no_other_subject(sheet, others, is_ours)
+        if column:
+            _keep_entries(sheet, column, is_measure)
+    keep_done(sheet, options.all_rows)
+    return Selection(sheet, durations, is_measure, everything)
+
+
+def _brushing_column(table: Table, options: TableOptions) -> str:
+    """The key of the one that was named, or of one such as "Toothbrushing (s)" or "Brushed"."""
+    if options.column:
+        if not (key := title_key(options.column)) or key not in table.keys:
+            raise InputError(
+                f"{table.path} has no column {options.column!r}, only {some_of(table.titles, 12)}"
+            )
+        return key
+    found = [title for title in table.titles if is_toothbrushing(split_unit(title)[0])]
+    found = [title for title in found if not title_key(title).endswith(("type", "session"))]
+    found = [title for title in found if is_duration(title)][:1] or found
+    if options.activity or not found:
+        return ""
+    if len(found) > 1:
+        raise InputError(
+            f"{table.path} has several columns about brushing ({some_of(found)}); "
+            "pick one with --column"
+        )
+    return title_key(found[0])
+
+
+def _is_measure(table: Table, column: str, unit: str | None) -> bool:
+    """Or else it holds yes and no."""
+    title = table.titles[table.keys.index(column)]
+    is_only_one = not any(map(is_duration, table.titles))
+    return is_duration(title) or bool(split_unit(title)[1] or (unit and is_only_one))
+
+
+def _describes(sheet: Sheet, column: str, is_ours: bool) -> bool:
+    """A column called Brush may say which one was used, and not whether."""
+    answers = set(map(parse_done, sheet.values(column)))
+    return (is_ours or column in ("brush", "toothbrush")) and (None in answers or not answers)
+
+
+def _keep_participant(sheet: Sheet, wanted: str | None) -> None:
+    names = [row.cells.get("participant") for row in sheet.rows]
+    if wanted is None and len(set(names)) > 1:
+        raise sheet.refusal(f"holds {len(set(names))} people; pick one with --participant")
+    if wanted is not None:
+        if wanted not in names:
+            raise sheet.refusal(f"has no participant {wanted!r}")
+        sheet.keep((name == wanted for name in names), "of other people")
+
+
+def _keep_entries(sheet: Sheet, column: str, is_measure: bool) -> None:
+    title = sheet.titles[column]
+    if is_measure:
+        filled = (cell.lower() not in NO_VALUE for cell in sheet.cells(column))
+        sheet.keep(filled, f"with nothing in {title!r}")
+    else:
+        keep_marked(sheet, column, "if it holds durations, pass --unit s or --unit min")
+        sheet.read_as.append(f"rows marked in {title!r}")
+
+
+def _keep_named(sheet: Sheet, name: str, keys: list[str]) -> None:
+    def is_wanted(cell: str) -> bool:  # a diary may list several activities in a cell
+        return _spelling(name) in map(_spelling, (cell, *cell.split("|")))
+
+    if not _keep_activity(sheet, keys, is_wanted):
+        found = [
+            f"; {sheet.titles[it]!r} has {some_of(sheet.values(it))}" for it in sheet.filled(keys)
+        ]
+        raise sheet.refusal(f"has no activity {name!r}{found[0] if found else ''}")
+
+
+def _spelling(name: str) -> str:
+    return title_key(name) or name.strip()  # it may be an emoji
+
+
+def _keep_toothbrushing(sheet: Sheet, is_ours: bool) -> bool:
+    """False if the table names no activities."""
+    named = [
+        key
+        for key in sheet.filled(ACTIVITY_TITLES) or sheet.filled(GROUP_TITLES)
+        if not all(map(activities.is_kind_of_brushing, sheet.values(key)))
+    ]
+    labels = [] if is_ours else sheet.filled(LABEL_TITLES)
+    labels = [key for key in labels if named or all(sheet.cells(key))]
+    if (is_found := _keep_activity(sheet, named + labels, is_toothbrushing)) or not named:
+        return is_found
+    raise sheet.refusal(
+        f"names no toothbrushing: {sheet.titles[named[0]]!r} has "
+        f"{some_of(sheet.values(named[0]))}. If one of its activities is brushing, pass "
+        f"--activity NAME; {ALL_ROWS}"
+    )
+
+
+def _keep_activity(sheet: Sheet, keys: Iterable[str], is_wanted: Callable[[str], bool]) -> bool:
+    """By the first of the columns that names it. False if none does."""
+    for key in keys:
+        names = sheet.values(key)
+        if wanted := dict.fromkeys(filter(is_wanted, names)):
+            others = some_of((name for name in names if name not in wanted), 3)
+            reason = f"of other activities ({others})" if others else "with no activity"
+            sheet.keep((cell in wanted for cell in sheet.cells(key)), reason)
+            sheet.read_as.append(f"rows whose {sheet.titles[key]!r} is {some_of(wanted)}")
+            sheet.confirmed = True
+            return True
+    return False
+
+
+def _check_one_activity(sheet: Sheet, others: list[str], is_ours: bool) -> None:
+    """A column with an unfamiliar title may list activities, and so may a note on every row."""
+    for key in sheet.filled(others):
+        title, names = sheet.titles[key], sheet.values(key)
+        is_note = key != "name" and activities.is_detail(title, has_duration=True)
+        if activities.mentions_toothbrush(title) or (
+            is_note and (is_ours or not all(sheet.cells(key)))
+        ):
+            continue
+        teeth = list(filter(is_toothbrushing, names))
+        if len(teeth) < len(names) and (teeth or (key == "name" and len(names) > 1)):
+            raise sheet.refusal(
+                f"may mix several activities or people: {title!r} has {some_of(names)}. "
+                f"Pick the rows with --activity {repr(teeth[0]) if teeth else 'NAME'}, "
+                f"or {ALL_ROWS}"
+            )
+
+
+def _check_no_other_subject(sheet: Sheet, others: list[str], is_ours: bool) -> None:
+    """Our own layout may have any other columns. One that only has times must not measure more."""
+
+    def is_foreign(key: str) -> bool:
+        if is_ours:
+            return activities.is_other_measure(sheet.titles[key])
+        if key in LABEL_TITLES and not (key == "description" and "timestamp" in sheet.titles):
+            return all(sheet.cells(key))
+        return not activities.is_detail(sheet.titles[key], "duration" in sheet.places)
+
+    used = [key for key in others if key not in sheet.columns or any(sheet.cells(key))]
+    foreign = [sheet.titles[key] for key in used if is_foreign(key)]
+    if foreign and not any(activities.mentions_toothbrush(sheet.titles[key]) for key in others):
+        raise sheet.refusal(
+            f"does not say that it is about brushing, and it also records {some_of(foreign)}. "
+            f"Name the brushings with --column TITLE or --activity NAME, or {ALL_ROWS}"
+        )
