@@ -42,6 +42,7 @@ _DETAILS = {
     *_KINDS,
 }
 _READINGS = {"pressure", "high", "battery", "location", "room"}  # details only beside a duration
+_UPKEEP = {"battery", "charging", "charger", "replaced", "changed", "new", "reminder", "connected"}
 _OTHER_MEASURES = {"distance", "km", "miles", "calories", "kcal", "steps", "reps", "kg", "sleep"}
 
 
@@ -70,10 +71,11 @@ def is_kind_of_brushing(name: str) -> bool:
 def mentions_toothbrush(title: str) -> bool:
     """As "BrushID" and "Sonicare state" do, but "Hair brush" does not."""
     found = set(words(title))
-    return bool(found & {*_BRANDS, "toothbrush", "toothbrushing"}) or (
-        bool(found & _BRUSH)
-        and found <= _BRUSH | _DETAILS | {"head", "tooth", "state", "type"} | _READINGS
-    )
+    if found & _UPKEEP:
+        return False
+    if found & {*_BRANDS, "toothbrush", "toothbrushing"}:
+        return True
+    return bool(found & _BRUSH) and found <= {*_BRUSH, *_DETAILS, "tooth", "state", "type"}
 
 
 def is_detail(title: str, has_duration: bool) -> bool:

@@ -7,14 +7,13 @@ from statistics import median_low
 
 from edge_agent.errors import InputError
 from edge_agent.files.durations import LONGEST_USUAL_S
-from edge_agent.files.events import check_past
 from edge_agent.files.reading import MOST_BRUSHINGS, Reading, TableOptions
 from edge_agent.files.selection import select_brushings
 from edge_agent.files.sheet import ALL_ROWS, Sheet
 from edge_agent.files.table import Table, blaming, open_table
 from edge_agent.files.time_columns import START_TITLES, parse_times
 from edge_agent.files.timestamps import infer_date_order
-from edge_agent.routine.brushing import LONGEST_S, Account, Brushing
+from edge_agent.routine.brushing import LONGEST_S, Account, Brushing, check_past
 
 _TOTALS = (
     "which do not say when anyone brushed. Export a row for each brushing, or if those are the "
@@ -55,7 +54,7 @@ def read_brushing_table(
             check_past(aware, now)
             if wanted:
                 accounts.append(Account(Brushing(aware, length or None), not start.tzinfo))
-        except (ValueError, InputError):
+        except InputError:
             with blaming(path, row, "timestamp"):  # too slow to enter for every row
                 raise
     read_as = [*sheet.read_as, *_columns_read(table, sheet.places)]

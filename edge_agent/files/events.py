@@ -22,12 +22,6 @@ PARTICIPANT_TITLES = ("participant", "participantid", "subject", "subjectid", "p
 _REQUIRED = {"participant": PARTICIPANT_TITLES, "timestamp": START_TITLES}
 _COLUMNS = {"participant": PARTICIPANT_TITLES, "activity": ACTIVITY_TITLES, "status": STATUS_TITLES}
 _TRIAL = {"participant": PARTICIPANT_TITLES, "outcome": ["outcome"], "timestamp": ["windowstart"]}
-CLOCK_SLACK = timedelta(minutes=5)
-
-
-def check_past(start: datetime, now: datetime) -> None:
-    if start > now + CLOCK_SLACK:
-        raise ValueError("is in the future; check the date and this device's clock")
 
 
 def read_brushings_by_person(

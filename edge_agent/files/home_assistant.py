@@ -49,8 +49,9 @@ def read_home_assistant(
         ("was on", partial(_runs, "on"), known),
     ]
     for sign, way, candidates in ways:
-        found = {name: list(way(changes[name])) for name in candidates}
-        brushes = {name: it for name, it in found.items() if it and (entity or _are_short(it))}
+        brushes = {name: it for name in candidates if (it := list(way(changes[name])))}
+        if not (entity or any(map(_are_short, brushes.values()))):
+            continue
         if len(brushes) > 1:
             raise InputError(
                 f"{path} has several brushes; pick with --entity: {', '.join(brushes)}"

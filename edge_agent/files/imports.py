@@ -8,10 +8,9 @@ from edge_agent.errors import InputError
 from edge_agent.files import home_assistant
 from edge_agent.files.apple_health import read_apple_health
 from edge_agent.files.brushing_table import read_brushing_table
-from edge_agent.files.events import check_past
 from edge_agent.files.reading import Reading, TableOptions
 from edge_agent.files.table import has_columns
-from edge_agent.routine.brushing import Account
+from edge_agent.routine.brushing import Account, check_past
 
 
 def read_import(path: str | Path, zone: tzinfo, now: datetime, **options: Any) -> list[Account]:
@@ -45,6 +44,6 @@ def examine(
     latest = max(account.brushing.start for account in reading.accounts)
     try:
         check_past(latest, now)
-    except ValueError as error:
-        raise InputError(f"{path}: the brushing at {latest} {error}") from None
+    except InputError as error:
+        raise InputError(f"{path}: the brushing at {error}") from None
     return reading

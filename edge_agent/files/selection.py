@@ -127,10 +127,12 @@ def _keep_named(sheet: Sheet, name: str, keys: list[str]) -> None:
         return _spelling(name) in map(_spelling, (cell, *cell.split("|")))
 
     if not _keep_activity(sheet, keys, is_wanted):
-        found = [
-            f"; {sheet.titles[it]!r} has {some_of(sheet.values(it))}" for it in sheet.filled(keys)
-        ]
-        raise sheet.refusal(f"has no activity {name!r}{found[0] if found else ''}")
+        found = "".join(f"; {_contents(sheet, key)}" for key in sheet.filled(keys)[:1])
+        raise sheet.refusal(f"has no activity {name!r}{found}")
+
+
+def _contents(sheet: Sheet, key: str) -> str:
+    return f"{sheet.titles[key]!r} has {some_of(sheet.values(key))}"
 
 
 def _spelling(name: str) -> str:
@@ -149,9 +151,8 @@ def _keep_toothbrushing(sheet: Sheet, is_ours: bool) -> bool:
     if (is_found := _keep_activity(sheet, named + labels, is_toothbrushing)) or not named:
         return is_found
     raise sheet.refusal(
-        f"names no toothbrushing: {sheet.titles[named[0]]!r} has "
-        f"{some_of(sheet.values(named[0]))}. If one of its activities is brushing, pass "
-        f"--activity NAME; {ALL_ROWS}"
+        f"names no toothbrushing: {_contents(sheet, named[0])}. "
+        f"If one of its activities is brushing, pass --activity NAME; {ALL_ROWS}"
     )
 
 
@@ -181,7 +182,7 @@ def _check_one_activity(sheet: Sheet, others: list[str], is_ours: bool) -> None:
         teeth = list(filter(is_toothbrushing, names))
         if len(teeth) < len(names) and (teeth or (key == "name" and len(names) > 1)):
             raise sheet.refusal(
-                f"may mix several activities or people: {title!r} has {some_of(names)}. "
+                f"may mix several activities or people: {_contents(sheet, key)}. "
                 f"Pick the rows with --activity {repr(teeth[0]) if teeth else 'NAME'}, "
                 f"or {ALL_ROWS}"
             )

@@ -99,3 +99,37 @@ def test_two_peoples_brushings_are_not_mixed(cli, file):
 def test_a_file_past_the_limit_is_refused(cli, file):
     rows = "2025-03-04 07:30\n" * (MOST_BRUSHINGS + 1)
     assert "limit" in cli.refused("import", file(f"timestamp\n{rows}"))
+
+
+LIFE = "start,end,activity\n" + "".join(
+    f"2025-03-0{day} 07:30,07:32,Brush teeth\n2025-03-0{day} 09:00,17:00,Work\n"
+    for day in range(7, 0, -1)
+)
+
+
+def test_a_dry_run_says_how_it_read_the_file_and_saves_nothing(cli, file):
+    assert cli("import", file(LIFE), "--dry-run").splitlines() == [
+        "Read past.csv:",
+        "  rows whose 'activity' is 'Brush teeth'",
+        "  times from 'start'",
+        "  durations from 'end'",
+        "  no time zone for the times, so Europe/London is assumed",
+        "  left out 7 rows of other activities ('Work')",
+        "Found 7 brushings, from 2025-03-01 to 2025-03-07:",
+        "  Sat 2025-03-01 07:30  2:00",
+        "  Sun 2025-03-02 07:30  2:00",
+        "  Mon 2025-03-03 07:30  2:00",
+        "  Tue 2025-03-04 07:30  2:00",
+        "  Wed 2025-03-05 07:30  2:00",
+        "  and 2 more",
+        "Would add 7 brushings; 0 already in the log.",
+        "Nothing was saved, as this was a dry run.",
+    ]
+    assert logged(cli) == cli.json("import", "--list") == []
+
+
+def test_an_import_by_mistake_is_listed_and_undone(cli, file):
+    assert "import --undo 1" in cli("import", file(LIFE), "--activity", "work")
+    assert cli("import", "--list").strip() == "1: past.csv, 7 rows, 2025-03-01 to 2025-03-07"
+    assert "removed 7 brushings" in cli("import", "--undo", 1)
+    assert logged(cli) == []
