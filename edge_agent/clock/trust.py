@@ -13,7 +13,7 @@ STEP_S = 2
 HARMLESS_S = 300
 _WAIT_S = 86400
 # A brush's clock can carry the time over a power cut, but its app may set it while it goes unread.
-_MOST_DOUBT_S = 14 * 86400
+_MOST_DOUBT_S = 10 * 86400
 
 
 class Source(StrEnum):

@@ -7,6 +7,7 @@ of the log can be traced to the brushing that it came from.
 import asyncio
 import logging
 import random
+import re
 import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -188,13 +189,14 @@ async def mishaps(kit, rng, networked):
 
 
 class Errors(logging.Handler):
-    """asyncio logs what a task raises, rather than failing."""
+    """asyncio logs what a task raises, and the daemon what a person's work does."""
 
     count = 0
 
     def emit(self, record):
-        self.count += 1
-        logging.lastResort.emit(record)
+        if record.name == "asyncio" or re.search("unexpected|cannot use", record.getMessage()):
+            self.count += 1
+            logging.lastResort.emit(record)
 
 
 async def trial(seed, folder):
@@ -213,10 +215,10 @@ async def trial(seed, folder):
 
 def run_trial(seed):
     """Seeds that divide by four never see a network, and have no clock battery."""
-    logging.getLogger("asyncio").addHandler(errors := Errors())
+    logging.getLogger().addHandler(errors := Errors())
     with tempfile.TemporaryDirectory() as folder:
         tally = run_fast(trial(seed, folder))
-    logging.getLogger("asyncio").removeHandler(errors)
+    logging.getLogger().removeHandler(errors)
     tally["errors"] = errors.count
     return tally
 
@@ -225,7 +227,6 @@ def run_trial(seed):
 @click.option("--seeds", default=1000, show_default=True)
 @click.option("--first", default=0, show_default=True)
 def main(seeds, first):
-    logging.getLogger("edge_agent").setLevel(logging.CRITICAL)
     totals, numbers = [Counter(), Counter()], range(first, first + seeds)
     with ProcessPoolExecutor() as pool:
         for seed, tally in zip(numbers, pool.map(run_trial, numbers), strict=True):
