@@ -61,7 +61,7 @@ def streak(period: Period) -> Streak:
     """It never runs through a day that is not known."""
     runs = [(outcome, list(days)) for outcome, days in groupby(period.days, _day_outcome)]
     brushed = [days for outcome, days in runs if outcome is Outcome.BRUSHED]
-    longest = max([[], *reversed(brushed)], key=len)
+    longest = max(reversed(brushed), key=len) if brushed else []
     current = runs.pop()[1] if runs[-1][0] is Outcome.BRUSHED else []
     until = longest[-1][0].day if longest else None
     return Streak(len(current), len(longest), until, runs[-1][0] if runs else None)

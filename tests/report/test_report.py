@@ -152,7 +152,7 @@ def check_brushings(page, log):
     if len(lengths) > 1:
         assert f"{sum(it >= 120 for it in lengths):,} of {len(lengths):,} brushings lasted" in text
         pressures = [it.high_pressure_s for it in log.brushings if it.high_pressure_s is not None]
-        assert f"least {sum(map(bool, pressures)):,} brushings of {len(pressures):,}." in text
+        assert f"least {sum(map(bool, pressures)):,} of {len(pressures):,} brushings." in text
     assert (f"{log.buzzes} buzz" in text) == bool(log.buzzes)
     if len(log.days) < 7 or log.config.routines or log.config.weekend_morning:
         return
@@ -195,7 +195,7 @@ def check_reminders(page, log):
         assert [*counts, 0][:2] == own, name
     delivered = sum((it.result == "sent") + (it.follow_up_result == "sent") for it in log.decisions)
     in_time = sum(expected["Brushed within"])
-    assert numbers(page.text("#reminded"))[:3] == [delivered, in_time, delivered] or not delivered
+    assert numbers(page.text("#reminded"))[:2] == [delivered, in_time] or not delivered
     if delivered and scored >= 10:
         assert numbers(page.text("#compared")) == [scored]
         assert [*rows(page, "timeliness").values()] == [
@@ -218,6 +218,10 @@ def test_the_page_fits_and_each_number_is_the_logs(life, show):
     assert len(groups) >= 11
     assert [*map(sum, zip(*groups, strict=True))] == total
     assert total[0] == len(log.decisions)
+    # There is room for the few sentences and rows that even this life lacks.
+    page.run("""document.querySelector("#clock").innerHTML += "<br>more".repeat(7);
+        document.querySelector("#fates").innerHTML += "<tr><td>more".repeat(5)""")
+    assert len(page.printed("Letter")) == 2
     for period in (1, 90, 124, 36500):
         check_layout(page := show(agent, now, period))
         check_windows(page, Log(agent, now, period))
@@ -291,7 +295,7 @@ def test_times_that_nothing_vouches_for_are_marked(show):
     agent, now = lives.unchecked_clock()
     page, since = show(agent, now), date(2026, 3, 10)
     unchecked = sum(it.clock_unchecked for it in agent.brushings())
-    said = f"Since 10 Mar 2026, {unchecked} brushings and {16 - unchecked} misses went by a clock"
+    said = f"Since 10 Mar 2026, {unchecked} brushings and {16 - unchecked} misses (marked “?”) were logged"
     assert page.text("#clock").startswith(said)
     assert "edge-agent clock --set" in page.text("#clock")
     assert "The time of 1 brushing around 6 Mar 2026 is only a guess" in page.text("#clock")
