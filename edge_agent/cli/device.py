@@ -98,9 +98,15 @@ def clock(home: Home, time: str | None, date_order: str | None, as_json: bool) -
             device.set(typed_time(time, zone, date_order), Source.USER)
             click.echo(f"Changed the time for everyone from {before:%a %F %T} to:", err=True)
         reading = device.read()
-        now, trust = reading.now.astimezone(zone), agent.judge_clock(reading).trust
-    record = {"now": now, "trust": trust, "set_by": reading.source}
-    show(as_json, record, f"{now:%a %Y-%m-%d %H:%M:%S %Z}: {trust}")
+        now, epoch = reading.now.astimezone(zone), agent.judge_clock(reading)
+    record = {
+        "now": now,
+        "trust": epoch.trust,
+        "set_by": reading.source,
+        "unchecked": not epoch.is_checked,
+    }
+    note = "" if epoch.is_checked else ", and nothing vouches for it; --set gives the time"
+    show(as_json, record, f"{now:%a %Y-%m-%d %H:%M:%S %Z}: {epoch.trust}{note}")
 
 
 @click.command()

@@ -8,7 +8,16 @@ from typing import Any
 import click
 
 from edge_agent.cli.changes import describe_changes
-from edge_agent.cli.home import named_person, open_agent, person_option, speak_of, suggestion, whom
+from edge_agent.cli.home import (
+    device_clock,
+    named_person,
+    open_agent,
+    person_option,
+    speak_of,
+    suggestion,
+    whom,
+)
+from edge_agent.clock.trust import Source
 from edge_agent.config import REQUIRED, TRIAL_PROBABILITY
 from edge_agent.config.checks import BEST, FORECASTERS, POLICIES, TIMINGS, check_setting
 from edge_agent.config.home import Home, PersonFolder
@@ -81,6 +90,11 @@ def init(home: Home, /, trial: bool | None, best: bool, **options: Any) -> None:
         click.echo(f"The log and brushes stay with them. `{add}` adds another person.")
     with open_agent(person) as agent:
         click.echo(f"Saved {person.config_path}.")
+        if is_new:  # so that a reboot before the first `run` is seen
+            agent.check_clock(reading := device_clock().read())
+            if reading.source is Source.NONE:
+                now = f"{reading.now.astimezone(agent.config.zone):%a %d %b %Y %H:%M}"
+                click.echo(f"Is it {now}? If not, use `{suggestion(person, 'clock --set TIME')}`.")
         if not agent.brushes() and find_spec("bleak"):
             click.echo(f"Next: `{suggestion(person, 'pair')}`, then `{suggestion(person, 'run')}`.")
 

@@ -270,3 +270,14 @@ async def test_a_step_that_nothing_vouches_for_marks_what_it_moves(kit):
     assert marks(kit) == [True]
     await owner_sets_the_time(kit)
     assert logged(kit) == [(start, False)]
+
+
+def test_a_kit_that_is_set_up_and_then_shipped_marks_what_is_typed(cli, monkeypatch):
+    reading, boot = system.system_reading, "office"
+    offline = lambda: reading()._replace(source=Source.NONE, boot=boot)  # noqa: E731
+    monkeypatch.setattr(system, "system_reading", offline)
+    assert "clock --set" in cli("init", "--timezone=UTC", "--morning=7:30", "--evening=22:00")
+    assert not cli.json("clock")["unchecked"]
+    boot = "home"
+    assert "time uncertain" in cli("add")
+    assert "nothing vouches" in cli("clock")
