@@ -10,6 +10,8 @@ from edge_agent.routine.coverage import CLOSE_H, FEWEST_SCORED
 from edge_agent.routine.windows import Outcome
 from edge_agent.store.deliveries import REACHED, Status
 
+_CONSOLE = "console"  # the notifier that stands in when there is none
+
 
 class Fate(StrEnum):
     IN_TIME = auto()
@@ -20,6 +22,7 @@ class Fate(StrEnum):
 
     FAILED = auto()
     UNCONFIRMED = auto()
+    PRINTED = auto()
 
     NOT_NEEDED = auto()
     MISTAKEN = auto()  # for a brushing that does not count
@@ -60,10 +63,7 @@ def count_fates(windows: list[Window], tolerance_h: float) -> tuple[Counter[Fate
 
 
 def delivered_hours(window: Window) -> list[float]:
-    first, follow_up = window.sent_hours
-    if window.decision.get("result") != Result.SENT or _is_unconfirmed(window):
-        first = None
-    return [hour for hour in (first, follow_up) if hour is not None]
+    return [] if _doubt(window) else [hour for hour in window.sent_hours if hour is not None]
 
 
 def timeliness(windows: list[Window], tolerance_h: float) -> Timeliness | None:
@@ -98,8 +98,8 @@ def _fate(window: Window, tolerance_h: float, *, follow_up: bool) -> Fate:
     if result != Result.SENT:
         return Fate(result)
     sent, next_sent = window.sent_hours[follow_up], None if follow_up else window.sent_hours[1]
-    if sent is None or (not follow_up and _is_unconfirmed(window)):
-        return Fate.UNCONFIRMED
+    if (doubt := _doubt(window)) or sent is None:
+        return doubt or Fate.UNCONFIRMED
     if window.outcome is not Outcome.BRUSHED:
         return Fate.NOT_BRUSHED if window.outcome is Outcome.MISSED else Fate.OUTCOME_UNKNOWN
     # A brushing after the follow-up is to the follow-up's credit alone.
@@ -109,7 +109,10 @@ def _fate(window: Window, tolerance_h: float, *, follow_up: bool) -> Fate:
     return Fate.BRUSHED_LATER if max(window.hours) > sent else Fate.BRUSHED_BEFORE
 
 
-def _is_unconfirmed(window: Window) -> bool:
-    """A host app delivers for itself, and says only when that fails."""
-    statuses = set(window.decision.get("deliveries", {}).values())
-    return bool(statuses & {Status.WAITING, Status.SENDING}) and not statuses & REACHED
+def _doubt(window: Window) -> Fate | None:
+    """Why what was sent may not have arrived. A host app says only when its own delivery fails."""
+    deliveries = window.decision.get("deliveries", {})
+    reached = {name for name, status in deliveries.items() if status in REACHED}
+    if not reached and {Status.WAITING, Status.SENDING} & set(deliveries.values()):
+        return Fate.UNCONFIRMED
+    return Fate.PRINTED if reached == {_CONSOLE} else None

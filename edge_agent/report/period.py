@@ -121,7 +121,7 @@ def _window(number: int, summary: Summary, row: WindowRow | None) -> Window:
         len(listed) - len(brushings),
         unchecked and not gap,
         summary.get("decision", {}),
-        (row.reminder_hour, row.follow_up_hour),
+        (None if row.withheld else row.reminder_hour, row.follow_up_hour),
     )
 
 

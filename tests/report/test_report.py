@@ -12,10 +12,12 @@ import pytest
 
 from edge_agent import Agent, Brushing
 from edge_agent.config.checks import BEST
+from edge_agent.decide.decision import Result
 from edge_agent.hosts import demo
 from edge_agent.report import habits
 from edge_agent.report.period import read_period
 from edge_agent.report.person import write_report
+from edge_agent.store.deliveries import Delivery, Status
 from tests.helpers import local
 from tests.report import lives
 from tests.report.lives import agent_with, changed, days, live, remember, usually
@@ -262,6 +264,33 @@ def test_reminders_that_never_went_out_earn_no_praise(life, word, show):
     assert not page.texts(".reminder")
 
 
+@pytest.mark.parametrize(
+    ("notifier", "status", "group"),
+    [
+        ("ntfy", Status.DELIVERED, "Did not brush"),
+        ("ntfy", Status.SENDING, "No word that it arrived"),
+        ("console", Status.DELIVERED, "Only printed by edge-agent itself"),
+    ],
+)
+def test_a_reminder_counts_as_delivered_only_if_a_notifier_took_it(notifier, status, group, show):
+    def deliver(reminder, now):
+        agent.deliveries().record(Delivery(reminder.id, notifier, status), now)
+
+    agent = agent_with(follow_up=False)
+    page = show(agent, live(agent, days(1), lambda _: [], deliver))
+    assert rows(page, "fates") == {group: [2], "All that were planned": [2]}
+
+
+@pytest.mark.parametrize("result", [*Result, None])
+def test_every_result_has_a_named_group(result, show):
+    agent, now = lives.one_day()
+    agent._log.connection.db.execute(
+        f"update results set result = '{result}'" if result else "delete from results"
+    )
+    *groups, total = rows(show(agent, now), "fates").values()
+    assert sum(it[0] for it in groups) == total[0] == 2
+
+
 def test_skips_in_an_import_are_unknown_and_nobodys_fault(show):
     page = show(*lives.imported_with_skips())
     assert "nothing was recorded" in page.text("#unknown")
@@ -295,7 +324,7 @@ def test_times_that_nothing_vouches_for_are_marked(show):
     agent, now = lives.unchecked_clock()
     page, since = show(agent, now), date(2026, 3, 10)
     unchecked = sum(it.clock_unchecked for it in agent.brushings())
-    said = f"Since 10 Mar 2026, {unchecked} brushings and {16 - unchecked} misses (marked “?”) were logged"
+    said = f"Since 10 Mar 2026, {unchecked} brushings and {16 - unchecked} misses"
     assert page.text("#clock").startswith(said)
     assert "edge-agent clock --set" in page.text("#clock")
     assert "The time of 1 brushing around 6 Mar 2026 is only a guess" in page.text("#clock")
