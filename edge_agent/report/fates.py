@@ -27,6 +27,7 @@ class Fate(StrEnum):
     NOT_NEEDED = auto()
     MISTAKEN = auto()  # for a brushing that does not count
     PAUSED = auto()
+    NOT_ENROLLED = auto()
     NOT_DRAWN = auto()
     WITHHELD = auto()
     ALREADY_REMINDED = auto()

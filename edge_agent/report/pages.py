@@ -10,6 +10,7 @@ _templates = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
     undefined=StrictUndefined,
+    optimized=False,  # each template is rendered once, so compiling is most of its cost
     trim_blocks=True,
     lstrip_blocks=True,
 )

@@ -15,8 +15,9 @@ from edge_agent.forecast.density import shipped_density
 from edge_agent.report.period import Window
 from edge_agent.routine.coverage import CLOSE_H, FEWEST_SCORED, scored_windows
 from edge_agent.routine.features import Slot
+from edge_agent.routine.windows import WEEK
 
-_MOST_WINDOWS = 180
+_MOST_WINDOWS = 5 * WEEK  # one to learn from, and four to score
 _LEAST_GAIN = 0.05
 _SURE_Z = 2
 

@@ -222,7 +222,7 @@ def test_the_page_fits_and_each_number_is_the_logs(life, show):
     assert total[0] == len(log.decisions)
     # There is room for the few sentences and rows that even this life lacks.
     page.run("""document.querySelector("#clock").innerHTML += "<br>more".repeat(7);
-        document.querySelector("#fates").innerHTML += "<tr><td>more".repeat(5)""")
+        document.querySelector("#fates").innerHTML += "<tr><td>more".repeat(6)""")
     assert len(page.printed("Letter")) == 2
     for period in (1, 90, 124, 36500):
         check_layout(page := show(agent, now, period))
