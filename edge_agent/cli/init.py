@@ -15,7 +15,6 @@ from edge_agent.cli.home import (
     person_option,
     speak_of,
     suggestion,
-    whom,
 )
 from edge_agent.clock.trust import Source
 from edge_agent.config import REQUIRED, TRIAL_PROBABILITY
@@ -84,8 +83,9 @@ def init(home: Home, /, trial: bool | None, best: bool, **options: Any) -> None:
         changed = person.configure(changes)
         if is_new:
             _start_log(person)
-    click.echo(f"Set up{whom(person)}." if is_new else describe_changes(person, changed))
-    if any(it.name == "name" and it.before for it in changed):
+    who = person.name or "the first person"
+    click.echo(f"Set up {who}." if is_new else describe_changes(person, changed))
+    if not is_new and any(it.name == "name" for it in changed):
         add = suggestion(person, "init --person NAME")
         click.echo(f"The log and brushes stay with them. `{add}` adds another person.")
     with open_agent(person) as agent:
@@ -108,14 +108,22 @@ def _person(home: Home, changes: dict[str, Any]) -> PersonFolder:
     for other in home.everyone():
         if other.name.casefold() == name.casefold():
             raise ConfigError(f"somebody here is called {other.name} already; choose another name")
-    may_be_another = len(home.everyone()) > 1 or changes.keys() & REQUIRED
-    if person.config_path.exists() and person.name and may_be_another and not named_person():
-        new, old = shlex.quote(name), shlex.quote(person.name)
+    if person.config_path.exists() and not named_person() and _may_be_another(person, changes):
+        new, old = shlex.quote(name), f"--person {shlex.quote(person.name)} " * bool(person.name)
         raise ConfigError(
-            f"that would give {person.name}'s log to {name}; `edge-agent init --person {new}` "
-            f"adds a person, and `edge-agent init --person {old} --name {new}` renames one"
+            f"that would give {person.name or 'the first person'}'s log to {name}; "
+            f"`edge-agent init --person {new}` adds a person, and "
+            f"`edge-agent init {old}--name {new}` only changes the name"
         )
     return person
+
+
+def _may_be_another(person: PersonFolder, changes: dict[str, Any]) -> bool:
+    """Whether a new name, with no --person, looks like a newcomer's and not like a renaming."""
+    given, known = changes.keys() & REQUIRED, person.settings()
+    if person.name:
+        return bool(given) or len(person.home.everyone()) > 1
+    return any(check_setting(it, changes[it]) != known.get(it) for it in given if it in known)
 
 
 def _start_log(person: PersonFolder) -> None:

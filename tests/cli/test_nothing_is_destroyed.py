@@ -54,6 +54,12 @@ def test_a_new_name_does_not_take_over_a_log(cli):
     assert days(cli, "Kim") == [4]
 
 
+def test_a_nameless_person_can_be_named_but_not_replaced(person, cli, home):
+    assert "the first person's log to Kim" in cli.refused("init", "--name", "Kim", *TIMES)
+    assert "stay with them" in cli("init", "--name", "Kim", "--morning", "7:30")
+    assert Home(home).config() == config(name="Kim")
+
+
 def test_erase_leaves_what_is_not_ours_and_the_folder_can_be_used_again(person, cli, home):
     cli("backup")
     cli("restore")
