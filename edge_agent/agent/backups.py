@@ -1,8 +1,9 @@
 """Rotating copies of a person's log. They are numbered, since the clock may be wrong."""
 
 import shutil
+import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from edge_agent.agent.backup_owner import check_owner, name_mark
 from edge_agent.config.home import PersonFolder
 from edge_agent.config.own_files import remove_drafts
 from edge_agent.errors import InputError, StoreError
-from edge_agent.store.database import Connection, copy_file
+from edge_agent.store.database import Connection, copy_file, overwrite
 from edge_agent.store.identity import identify, mark
 from edge_agent.store.store import Store
 from edge_agent.system.text import replacing
@@ -78,7 +79,8 @@ class Backups:
             return self._put_in_place(None, now)
 
     def _put_in_place(self, backup: Path | None, now: float) -> Restored:
-        with replacing(self._database) as draft:
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=self._person.folder) as folder:
+            draft = Path(folder, self._database.name)
             if backup:
                 copy_file(backup, draft)
             with closing(
@@ -88,17 +90,23 @@ class Backups:
                 with connection.transaction():
                     # The copy cannot know of this window's reminder, and none may be doubled.
                     Store(connection.db).decisions.assume_reminded(now)
-            new, replaced = identify(draft), self._set_aside()
-        old = identify(replaced) if replaced else None
+            new, kept = identify(draft), self._place_for_replaced()
+            if not overwrite(self._database, draft, kept):
+                with replacing(self._database) as copy:
+                    shutil.copyfile(draft, copy)
+                    self._set_aside(kept)
+        old, replaced = identify(kept), kept if kept.exists() else None
         return Restored(backup, new.brushings if new else 0, replaced, old and old.brushings)
 
-    def _set_aside(self) -> Path | None:
-        """What was there may still be worth recovering. Its journal must not meet the new file."""
-        number = len(list(self.folder.glob("replaced-*.db"))) + 1
-        while (kept := self.folder / f"replaced-{number}.db").exists():
-            number += 1
+    def _place_for_replaced(self) -> Path:
         self.folder.mkdir(mode=0o700, exist_ok=True)
+        number = len(list(self.folder.glob("replaced-*.db"))) + 1
+        while (path := self.folder / f"replaced-{number}.db").exists():
+            number += 1
+        return path
+
+    def _set_aside(self, kept: Path) -> None:
+        """A damaged log may still be worth recovering. Its journal must not meet the new file."""
         for suffix in ("", "-journal"):
-            if (old := Path(f"{self._database}{suffix}")).exists():
-                shutil.move(old, f"{kept}{suffix}")  # the backups may be on another disk
-        return kept if kept.exists() else None
+            with suppress(FileNotFoundError):
+                shutil.move(f"{self._database}{suffix}", f"{kept}{suffix}")

@@ -13,9 +13,11 @@ from sqlite_utils import Database
 
 from edge_agent.errors import StoreError, one_line
 from edge_agent.store.schema import migrations
+from edge_agent.system.text import replacing
 
 _WAIT_FOR_WRITER_S, _WAIT_AGAIN_S = 30, 0.1
 _SPARE_BYTES = 100_000  # with the size of the log, room for a migration and its journal
+_busy_logs: set[str] = set()  # those for which the last wait ran out
 _DAMAGED = "it is damaged, and was left as it is; `edge-agent restore` brings back a backup"
 _REMEDIES = {
     "SQLITE_FULL": "the disk is full; free some space",
@@ -43,14 +45,14 @@ class Connection:
     ) -> None:
         self._lock = threading.RLock()
         self._name = str(name or path or ":memory:")
-        self._was_busy = False
+        self._was_busy = self._name in _busy_logs
         with self._clear_errors():
             on_disk = path if path and (not only_reading or _has_room(path)) else None
             if on_disk and not on_disk.exists():
                 on_disk.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 on_disk.touch(mode=0o600)
             place = on_disk or ":memory:"
-            sqlite = sqlite3.connect(place, timeout=_WAIT_FOR_WRITER_S, check_same_thread=False)
+            sqlite = sqlite3.connect(place, timeout=self._wait_s, check_same_thread=False)
             if path and not on_disk and path.exists():
                 with read_only(path) as source:
                     source.backup(sqlite)
@@ -101,8 +103,13 @@ class Connection:
     def _note_busy(self, is_busy: bool) -> None:
         """A log that another program keeps locked must not stall a whole household at each try."""
         if is_busy != self._was_busy:
-            self._was_busy, wait_s = is_busy, _WAIT_AGAIN_S if is_busy else _WAIT_FOR_WRITER_S
-            self.db.execute(f"pragma busy_timeout = {1000 * wait_s:.0f}")
+            self._was_busy = is_busy
+            (_busy_logs.add if is_busy else _busy_logs.discard)(self._name)
+            self.db.execute(f"pragma busy_timeout = {1000 * self._wait_s:.0f}")
+
+    @property
+    def _wait_s(self) -> float:
+        return _WAIT_AGAIN_S if self._was_busy else _WAIT_FOR_WRITER_S
 
     def _migrate(self, must_hold_a_log: bool) -> None:
         with self.transaction():
@@ -121,9 +128,8 @@ class Connection:
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise  # our mistake or the host's, not the user's
         except (sqlite3.DatabaseError, OSError) as error:
-            code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
-            remedy = _REMEDIES.get(code, "check the disk, the file and its permissions")
-            raise StoreError(f"cannot use {self._name}: {one_line(error)}; {remedy}") from error
+            cause = f"{one_line(error)}; {_remedy(error)}"
+            raise StoreError(f"cannot use {self._name}: {cause}") from error
 
 
 @contextmanager
@@ -139,11 +145,42 @@ def read_only(path: Path) -> Iterator[sqlite3.Connection]:
         yield stack.enter_context(closing(sqlite3.connect(uri, _WAIT_FOR_WRITER_S, uri=True)))
 
 
+def overwrite(log: Path, new: Path, kept: Path) -> bool:
+    """Copies the log to `kept`, and `new` over it, with no other process's change in between.
+
+    To rename a file that others have open could damage it. False if the log is damaged or absent.
+    """
+    if not (log.exists() and log.stat().st_size):
+        return False
+    with closing(sqlite3.connect(log, _WAIT_FOR_WRITER_S)) as db:
+        try:
+            db.execute("pragma synchronous = extra")
+            db.execute("begin exclusive")
+            db.execute("pragma locking_mode = exclusive")  # the lock now outlasts the transaction
+            db.commit()
+            if db.execute("pragma integrity_check(1)").fetchone() != ("ok",):
+                return False
+            with replacing(kept) as draft, closing(sqlite3.connect(draft)) as copy:
+                db.backup(copy)
+            with closing(sqlite3.connect(new)) as source:
+                source.backup(db)
+        except sqlite3.DatabaseError as error:
+            if _remedy(error) == _DAMAGED:
+                return False
+            raise OSError(f"cannot replace {log}: {one_line(error)}; {_remedy(error)}") from None
+    return True
+
+
 def copy_file(log: Path, copy: Path) -> None:
     """For one that nobody is writing. Its journal is part of it."""
     shutil.copyfile(log, copy)
     if _journal(log).exists():
         shutil.copyfile(_journal(log), _journal(copy))
+
+
+def _remedy(error: Exception) -> str:
+    code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+    return _REMEDIES.get(code, "check the disk, the file and its permissions")
 
 
 def _journal(path: Path) -> Path:

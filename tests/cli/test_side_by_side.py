@@ -70,6 +70,19 @@ def test_backups_and_restores_survive_each_other(person, cli, home, at_once):
             assert len(agent.brushings()) == 1
 
 
+def test_a_brushing_logged_beside_a_restore_is_kept(person, cli, home, at_once):
+    cli("backup")
+    for day in range(1, 9):
+        adds = [f"2025-03-{day:02} {hour}:00" for hour in (10, 21)]
+        assert at_once("restore", *(f"add {it}" for it in adds)) == [0, 0, 0]
+        kept = set()
+        for path in (home / "agent.db", *home.glob("backups/replaced-*.db")):
+            with Agent(Home(home).config(), path) as agent:
+                agent.check_database()
+                kept |= {f"{it.start:%F %H:%M}" for it in agent.brushings()}
+        assert kept >= set(adds)
+
+
 def test_nothing_outlives_an_erasure_that_ran_beside_it(cli, home, at_once):
     cli("init", *TIMES.split())
     for other in ["backup", "add", "status", "restore --empty", "set title T"] * 3:

@@ -176,9 +176,12 @@ def test_a_log_that_stays_locked_is_waited_for_only_once(person, home, monkeypat
         with pytest.raises(StoreError, match="another program"):
             agent.add_brushing(day(0))
         assert wait_ms() == 100
+        monkeypatch.setattr(database, "_WAIT_FOR_WRITER_S", 9999)
+        with pytest.raises(StoreError, match="another program"):
+            Agent.open(home)
         other.rollback()
         assert agent.add_brushing(day(0))
-        assert wait_ms() == 200
+        assert wait_ms() == 9999_000
 
 
 def test_sensors_that_never_connected_stop_when_closed():
