@@ -50,13 +50,20 @@ def what_if_best(windows: list[Window], config: Config) -> WhatIf | None:
 
     keys = "candidate_h", "follow_up_h"
     present = np.array([[it.decision.get(key) for key in keys] for it in windows], float)
-    replayed = _replay(best, windows, brushings)
-    before, after = hits(present, config.tolerance_h), hits(replayed, config.tolerance_h)
-    gain, differing = after.sum() - before.sum(), (after != before).sum()
-    is_clear = gain >= _LEAST_GAIN * scored.sum() and gain >= _SURE_Z * differing**0.5
+    before = hits(present, config.tolerance_h)
+    if not _is_clearly_better(np.ones_like(before), before):  # nothing could be: spare the replay
+        return None
+    after = hits(replayed := _replay(best, windows, brushings), config.tolerance_h)
+    is_clear = _is_clearly_better(after, before)
     if not is_clear or hits(replayed, CLOSE_H).sum() < hits(present, CLOSE_H).sum():
         return None
     return WhatIf(int(scored.sum()), int(before.sum()), int(after.sum()))
+
+
+def _is_clearly_better(hits: Array, than: Array) -> bool:
+    """By a worthwhile margin, and by the sign test."""
+    gain, differing = hits.sum() - than.sum(), (hits != than).sum()
+    return bool(gain >= max(_LEAST_GAIN * len(hits), _SURE_Z * differing**0.5))
 
 
 def _replay(config: Config, windows: list[Window], brushings: Array) -> Array:
