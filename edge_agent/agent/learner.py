@@ -40,6 +40,7 @@ class Models(NamedTuple):
     bundle_version: str
     trained_on: str
     network_problem: str | None  # why the network is not running, if it is not
+    runtime: str | None  # what runs it: "onnxruntime", "numpy", or the "host"
 
 
 class LearnerState(NamedTuple):
@@ -70,7 +71,8 @@ class Learner:
 
     def models(self) -> Models:
         bundle, absence = self._bundle, self._network_absence or self._forecasters.faults.get("nn")
-        return Models(self._forecasters.chosen, bundle.version, bundle.trained_on, absence)
+        chosen, runtime = self._forecasters.chosen, self._forecasters.runtime
+        return Models(chosen, bundle.version, bundle.trained_on, absence, runtime)
 
     def state_before(self, window: int) -> LearnerState:
         # A forecaster that failed has missed lessons, which the next start makes up.

@@ -12,7 +12,7 @@ from edge_agent.forecast.base import Forecast, Forecaster
 from edge_agent.forecast.bundle import Bundle
 from edge_agent.forecast.density import shipped_density
 from edge_agent.forecast.network import Network
-from edge_agent.forecast.runtime import Runtime
+from edge_agent.forecast.runtime import Runtime, runtime_name
 from edge_agent.forecast.tree import Tree
 from edge_agent.routine.windows import WINDOW_H
 
@@ -25,6 +25,12 @@ class WithFallback:
     def __init__(self, forecasters: Mapping[str, Forecaster[Any]], chosen: str) -> None:
         self.forecasters, self.chosen = forecasters, chosen
         self.faults: dict[str, str] = {}
+
+    @property
+    def runtime(self) -> str | None:
+        """What runs the network, if anything does."""
+        network = self.forecasters.get("nn")
+        return runtime_name(network.encode) if isinstance(network, Network) else None
 
     def start(self, batch: Batch) -> tuple[Any, ...]:
         return tuple(forecaster.start(batch) for forecaster in self.forecasters.values())
@@ -69,6 +75,6 @@ def assemble(bundle: Bundle, chosen: str, runtime: Runtime) -> tuple[WithFallbac
     absence = None
     try:
         forecasters["nn"] = Network(bundle.network, runtime(bundle.encoder))
-    except Exception as error:  # a missing wheel, a broken one, or the host's own call
+    except Exception as error:  # a graph that cannot run here, or the host's own call
         absence = one_line(error)
     return WithFallback(forecasters, chosen if chosen in forecasters else "blr"), absence

@@ -55,7 +55,7 @@ class Recommender:
         model, encoder = load_model(Path(folder).expanduser())
         try:
             return cls(model, runtime(encoder))
-        except Exception as error:  # a missing wheel, a broken graph, or the host's own call
+        except Exception as error:  # a graph that cannot run here, or the host's own call
             raise BundleError(f"the encoder in {folder} cannot run ({one_line(error)})") from None
 
     def recommend(self, series: DaySeries, threshold: float | None = None) -> Recommendation:

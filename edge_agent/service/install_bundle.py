@@ -33,8 +33,6 @@ def _try_network(bundle: Bundle, folder: Path) -> None:
     try:
         network = Network(bundle.network, onnx_runtime(bundle.encoder))
         network.predict(network.start(()), bundle.network.centre)
-    except ImportError:
-        return  # this device will never run it
     except Exception as error:
         cause = one_line(error)
         raise BundleError(f"the bundle {folder} is refused: its network fails ({cause})") from None

@@ -51,8 +51,6 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("cause", DAMAGE)
 def test_a_bad_bundle_is_refused_and_the_old_one_stays(person, cli, folder, cause):
-    if cause == "network fails":
-        pytest.importorskip("onnxruntime")
     version = edit(folder, lambda manifest: manifest.update(trained_on="a study"))
     cli("bundle", folder)
     DAMAGE[cause](folder)

@@ -1,5 +1,6 @@
-"""The network on the device: beside the regression, absent, supplied by a host, or broken."""
+"""The network on the device: beside the regression, on numpy, supplied by a host, or broken."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,8 +8,6 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
-
-pytest.importorskip("onnxruntime")
 
 from edge_agent import Agent
 from edge_agent.decide.decision import Reason
@@ -44,10 +43,10 @@ def test_an_app_open_in_the_last_day_reaches_the_network_alone(hours_before, cou
 
 
 def test_a_host_can_supply_its_own_inference():
-    from onnx.reference import ReferenceEvaluator
+    reference = pytest.importorskip("onnx.reference")
 
     def own_runtime(model):
-        evaluator = ReferenceEvaluator(model)
+        evaluator = reference.ReferenceEvaluator(model)
         return lambda inputs: evaluator.run(None, inputs)[0].tolist()
 
     made = []
@@ -100,7 +99,7 @@ def test_lessons_missed_while_it_was_broken_are_made_up(tmp_path):
     assert made[0] == made[1]
 
 
-def test_without_onnxruntime_it_runs_on_the_regression_and_says_so(person, cli, tmp_path):
+def test_without_onnxruntime_numpy_runs_the_network(person, cli, tmp_path):
     def without(*args):
         program = (
             "import sys; sys.modules['onnxruntime'] = None; from edge_agent.cli import main; main()"
@@ -109,13 +108,17 @@ def test_without_onnxruntime_it_runs_on_the_regression_and_says_so(person, cli, 
         return subprocess.run(command, capture_output=True, text=True)
 
     cli("init", "--forecaster", "nn")
-    assert "Forecaster:    nn" in cli("status")
-    status = without("status").stdout
-    assert "Forecaster:    blr" in status
-    assert "the network is not running" in status
-    assert "Next reminder" in status
-    events = write_events(tmp_path / "events.csv", {"a": routine(0)})
-    assert "the network cannot run" in without("replay", events, "--forecaster", "nn").stderr
+    status = json.loads(without("status", "--json").stdout)
+    assert (
+        status.items() >= {"forecaster": "nn", "runtime": "numpy", "network_problem": None}.items()
+    )
+    replay = (
+        "replay",
+        write_events(tmp_path / "events.csv", {"a": routine(0)}),
+        "--forecaster",
+        "nn",
+    )
+    assert without(*replay).stdout == cli(*replay)
 
 
 @pytest.mark.parametrize(
@@ -127,6 +130,7 @@ def test_without_onnxruntime_it_runs_on_the_regression_and_says_so(person, cli, 
     ],
 )
 def test_telemetry_is_off_before_onnxruntime_is_imported(work, tmp_path):
+    pytest.importorskip("onnxruntime")
     # The watcher stops the import if the switch is not set, so a failure here sends nothing.
     program = f"""if True:
         import os, sys

@@ -89,7 +89,6 @@ def test_a_bundle_loads_and_stays_installed(stored):
 
 
 def test_a_recommender_gives_the_same_advice(stored):
-    pytest.importorskip("onnxruntime")
     advice = Recommender.load(stored / "recommender").recommend(DaySeries.of_steps(*walker(10, 99)))
     assert advice.arm == EXPECTED["advice"]["arm"]
     for arm, prediction in EXPECTED["advice"]["predictions"].items():
