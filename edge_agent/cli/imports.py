@@ -25,7 +25,12 @@ _SHOWN = 5  # brushings, in a dry run
 @click.option("--dry-run", is_flag=True, help="Show what it would add, and change nothing.")
 @click.option("--undo", type=int, metavar="NUMBER", help="Take an import out again.")
 @click.option("--list", "listing", is_flag=True, help="List the imports that can be undone.")
-@click.option("--activity", metavar="NAME", help="What a table of activities calls brushing.")
+@click.option(
+    "--activity",
+    metavar="NAME",
+    multiple=True,
+    help="What the table calls brushing. It can be repeated.",
+)
 @click.option("--column", metavar="TITLE", help="The column that records brushing, among others.")
 @click.option("--all-rows", is_flag=True, help="The table is about nothing but brushing.")
 @click.option(
@@ -81,7 +86,8 @@ def _take(
         lines += (f"  {line}" for line in _first_few(brushings, zone))
     outcome = f"{'Would add' if dry_run else 'Added'} {count(done.added, 'brushing')}; "
     outcome += f"{done.changed:,} {'would change' if dry_run else 'changed'}; " * bool(done.changed)
-    lines.append(f"{outcome}{done.already_logged:,} already in the log.")
+    outcome += f"{done.already_logged:,} already in the log"
+    lines.append(f"{outcome}{' or repeated in the file' * bool(done.already_logged)}.")
     if dry_run:
         lines.append("Nothing was saved, as this was a dry run.")
     elif done.number:

@@ -1,6 +1,7 @@
 """What people and their trackers call toothbrushing, and the columns in which they say so."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 ACTIVITY_TITLES = (
@@ -32,7 +33,7 @@ _FILLERS = {
 # Words that, in the title of another column, leave its rows looking like brushings.
 _DETAILS = {
     *("note", "notes", "comment", "comments", "remark", "remarks", "memo", "description"),
-    *("mode", "program", "programme", "score", "coverage", "quadrant", "sector", "toothpaste"),
+    *("mode", "program", "programme", "coverage", "quadrant", "sector", "toothpaste"),
     *("device", "source", "app", "handle", "serial", "firmware"),
     *("id", "uuid", "index", "row", "no", "unnamed", "session", "extra", "other", "misc"),
     *("weekday", "weekend", "day", "week", "month", "year", "of", "window", "period", "offset"),
@@ -41,13 +42,14 @@ _DETAILS = {
     *_FLOSS,
     *_KINDS,
 }
-_READINGS = {"pressure", "high", "battery", "location", "room"}  # details only beside a duration
+_READINGS = {"pressure", "high", "battery", "location", "room", "score"}
 _UPKEEP = {"battery", "charging", "charger", "replaced", "changed", "new", "reminder", "connected"}
 _OTHER_MEASURES = {"distance", "km", "miles", "calories", "kcal", "steps", "reps", "kg", "sleep"}
 
 
 def words(text: str) -> list[str]:
     """In lower case, split at punctuation and capitals, and without numbers."""
+    text = unicodedata.normalize("NFKC", text)
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", text)
     return re.findall(r"[^\W\d_]+|[🪥🦷]", re.sub(r"oral[\W_]b\b", "oralb", spaced.lower()))
 
@@ -61,6 +63,10 @@ def is_toothbrushing(name: str) -> bool:
     if found & {*_BRUSH, "and"}:
         found -= _FLOSS
     return bool(found & (_TEETH | _BRUSH)) and found <= _TEETH | _BRUSH | _KINDS | _FILLERS
+
+
+def resembles_toothbrushing(name: str) -> bool:
+    return bool(re.search("brush|t(ee|oo)th", name, re.IGNORECASE))
 
 
 def is_kind_of_brushing(name: str) -> bool:
@@ -78,9 +84,12 @@ def mentions_toothbrush(title: str) -> bool:
     return bool(found & _BRUSH) and found <= {*_BRUSH, *_DETAILS, "tooth", "state", "type"}
 
 
-def is_detail(title: str, has_duration: bool) -> bool:
-    """Whether a log of brushings could well have this column, as it could a note but no weight."""
-    return set(words(title)) <= (_DETAILS | _READINGS if has_duration else _DETAILS)
+def is_detail(title: str, is_session: bool) -> bool:
+    """Whether a log of brushings could well have this column, as it could a note but no weight.
+
+    A score or a pressure could be anything's, unless the row is a session with a duration or mode.
+    """
+    return set(words(title)) <= (_DETAILS | _READINGS if is_session else _DETAILS)
 
 
 def is_other_measure(title: str) -> bool:

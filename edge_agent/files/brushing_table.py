@@ -3,7 +3,6 @@
 from datetime import datetime, time, timedelta, tzinfo
 from itertools import pairwise
 from pathlib import Path
-from statistics import median_low
 
 from edge_agent.errors import InputError
 from edge_agent.files.durations import LONGEST_USUAL_S
@@ -26,7 +25,7 @@ def read_brushing_table(
 ) -> Reading:
     """A time with no offset is in `zone`."""
     with open_table(path, {"timestamp": START_TITLES}) as table:
-        sheet, durations, is_measure, everything = select_brushings(table, options)
+        sheet, durations, is_measure, is_labelled, everything = select_brushings(table, options)
     if len(rows := sheet.rows) > MOST_BRUSHINGS:
         raise sheet.refusal(f"is over the limit of {MOST_BRUSHINGS:,} brushings; split it")
     # The other activities' dates, too, show whether the day comes first.
@@ -41,7 +40,7 @@ def read_brushing_table(
     if is_measure and not options.all_rows:
         _check_not_hourly(sheet, starts, among_others=len(everything) > len(rows))
     if not (options.all_rows or options.activity):
-        _check_short(sheet, seconds)
+        _check_short(sheet, seconds, share=1 / 2 if is_labelled else 1 / 4)
 
     is_brushing = [length != 0 or (sheet.confirmed and not is_measure) for length in seconds]
     sheet.keep(is_brushing, "with a duration of 0")
@@ -75,11 +74,13 @@ def _check_not_hourly(sheet: Sheet, starts: list[datetime], among_others: bool) 
             raise sheet.refusal(f"has its times on the hour, like hourly totals, {_TOTALS}")
 
 
-def _check_short(sheet: Sheet, seconds: list[float | None]) -> None:
+def _check_short(sheet: Sheet, seconds: list[float | None], share: float) -> None:
+    """A `share` of them may be long, as a timer can be left running."""
     known = [length for length in seconds if length]
-    if known and (usual_s := median_low(known)) > LONGEST_USUAL_S:
+    if (long := sum(length > LONGEST_USUAL_S for length in known)) > share * len(known):
         raise sheet.refusal(
-            f"has a usual duration of {usual_s / 60:,.0f} minutes, which is too long for brushing. "
+            f"has {long:,} of {len(known):,} durations over {LONGEST_USUAL_S // 60} minutes, "
+            "which is too long for brushing. "
             f"If the unit is wrong, pass --unit; {ALL_ROWS}"
         )
 

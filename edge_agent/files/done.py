@@ -12,7 +12,7 @@ MARK_TITLES = (*_DONE_TITLES, *_SKIPPED_TITLES, *STATUS_TITLES)
 
 NOT_DONE = {
     *("no", "n", "false", "notdone", "undone", "notcompleted", "notbrushed", "skip", "skipped"),
-    *("miss", "missed", "forgot", "forgotten", "fail", "failed", "unobserved", "unknown"),
+    *("miss", "missed", "forgot", "forgotten", "fail", "failed", "unobserved"),
     *("planned", "scheduled", "pending", "todo", "snoozed", "cancelled", "canceled", "deleted"),
     "yesauto",  # Loop Habit Tracker's mark for a day off
 }
@@ -33,8 +33,8 @@ def parse_done(text: str) -> bool | None:
     return _SIGNS.get(text.lower())
 
 
-def keep_done(sheet: Sheet, all_rows: bool) -> None:
-    """With `all_rows`, only a plain no leaves a row out."""
+def keep_done(sheet: Sheet, all_rows: bool, is_ours: bool) -> None:
+    """With `all_rows`, or under a status in our own layout, only a plain no leaves a row out."""
     if sheet.confirmed and sheet.filled(["value"]):  # beside a habit's name, how much was done
         _keep_unless(sheet, "value", {it for it in sheet.values("value") if not _is_some(it)})
     for key in sheet.filled(MARK_TITLES):
@@ -48,7 +48,7 @@ def keep_done(sheet: Sheet, all_rows: bool) -> None:
                     f"{sheet.titles[key]!r} to leave out such rows, or --all-rows to take them",
                     row,
                 )
-        elif key in _DONE_TITLES or any(parse_done(it) and not it.isdecimal() for it in values):
+        elif key in _DONE_TITLES or (not is_ours and any(map(_is_yes_in_words, values))):
             keep_marked(sheet, key, None if all_rows else ALL_ROWS)
         else:  # a status of some other kind, unless it plainly says no
             _keep_unless(sheet, key, {it for it in values if title_key(it) in NOT_DONE})
@@ -68,6 +68,15 @@ def keep_marked(sheet: Sheet, key: str, advice: str | None) -> None:
 def _keep_unless(sheet: Sheet, key: str, values: set[str]) -> None:
     reason = f"not marked as done in {sheet.titles[key]!r}"
     sheet.keep((cell not in values for cell in sheet.cells(key)), reason)
+
+
+def is_mark(text: str) -> bool:
+    return title_key(text) in NOT_DONE or _is_yes_in_words(text)
+
+
+def _is_yes_in_words(text: str) -> bool:
+    """A status of 1 may be any code."""
+    return bool(parse_done(text)) and not text[0].isdecimal()
 
 
 def _is_some(text: str) -> bool:

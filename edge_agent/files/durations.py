@@ -13,16 +13,16 @@ from edge_agent.routine.brushing import BUZZ_S
 
 LONGEST_USUAL_S = 600  # an activity that usually takes longer is not brushing
 _DAY_S = 24 * 3600
-_LENGTHS = ("duration", "length", "elapsed")
+_LENGTHS = ("duration", "elapsed")
 _PLURALS = ("seconds", "secs", "minutes", "mins", "hours")
-_FILLERS = {*_LENGTHS, *UNITS_S, "time", "in", "of", "total", "session", "hh", "mm", "ss"}
+_FILLERS = {*_LENGTHS, *UNITS_S, "time", "length", "in", "of", "total", "session", "hh", "mm", "ss"}
 _RUN_TOGETHER = re.compile(f"(duration)({'|'.join(UNITS_S)})")
 
 
 def split_unit(title: str) -> tuple[str, float | None]:
     """What a title measures the length of, if it says, and the seconds in its unit."""
     found = _RUN_TOGETHER.sub(r"\1 \2", " ".join(words(title))).split()
-    units = [UNITS_S[word] for word in found if word in UNITS_S]
+    units = [UNITS_S[word] for word in found if word in UNITS_S and word != "m"]  # or metres
     subject = " ".join(word for word in found if word not in _FILLERS)
     return subject, units[0] if len(units) == 1 and ":" not in title else None
 
@@ -56,14 +56,17 @@ class Durations:
         self, rows: list[Row], starts: list[datetime], date_order: str | None
     ) -> list[float | None]:
         stated = [self._stated(row) if self._title else None for row in rows]
-        if "end" in self.places:
+        is_exact = self._unit_s and self._unit_s <= 1 and None not in stated
+        if "end" in self.places and not is_exact:
             spans = self._spans(rows, starts, date_order)
             stated = [self._better(*both) for both in zip(stated, spans, strict=True)]
         known = [seconds for seconds in stated if seconds]
         if self._title and not self._unit_s and known and median_low(known) < BUZZ_S:
+            is_clock = any(":" in row.cells["duration"] for row in rows)
+            likely = "h if it is hours:minutes" if is_clock else "min if it is minutes"
             raise InputError(
                 f"{self._path}: {self._title!r} has no unit, and is too short for seconds; "
-                "pass --unit min, or --unit s, or put the unit in its title"
+                f"pass --unit {likely}, or else --unit s"
             )
         return stated
 

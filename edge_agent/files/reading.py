@@ -1,6 +1,6 @@
 """What an import asks of a file, and what it finds there."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from edge_agent.routine.brushing import Account
@@ -12,7 +12,7 @@ class TableOptions(NamedTuple):
     """What the user says about a table, where it does not say so itself."""
 
     participant: str | None = None
-    activity: str | None = None  # the name that it gives to brushing
+    activity: Sequence[str] = ()  # the names that it gives to brushing
     column: str | None = None  # that records brushing, or with `activity`, names the activities
     all_rows: bool = False  # it is about nothing but brushing
     unit: str | None = None  # of its durations

@@ -16,7 +16,7 @@ from edge_agent.errors import InputError
 from edge_agent.files import events
 from edge_agent.files.events import PARTICIPANT_TITLES
 from edge_agent.files.numbers import parse_steps
-from edge_agent.files.table import Row, blaming, open_table
+from edge_agent.files.table import Row, blaming, open_table, title_key
 from edge_agent.files.time_columns import START_TITLES, parse_times, time_places, wall_clocks
 from edge_agent.files.timestamps import infer_date_order
 from edge_agent.recommend.days import DaySeries
@@ -139,7 +139,7 @@ def _columns(path: Path) -> tuple[dict[str, dict[str, "array[float]"]], list[Row
                     raise InputError(
                         f"{path} is over the limit of {number:,} different times; split it"
                     )
-            own = people[name][cells.get("source", "")]
+            own = people[name][title_key(cells["source"]) if "source" in cells else ""]
             for minute, column in columns:
                 try:
                     own.extend((number, 60 * minute, count_of(cells.get(column, ""))))

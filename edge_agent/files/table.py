@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -174,4 +175,4 @@ def csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterat
 @lru_cache(1024)
 def title_key(cell: str) -> str:
     """Letter case, spaces and punctuation make no difference to a title."""
-    return _PUNCTUATION.sub("", cell.lower())
+    return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", cell).lower())

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from edge_agent.files.reading import MOST_BRUSHINGS
@@ -133,3 +136,10 @@ def test_an_import_by_mistake_is_listed_and_undone(cli, file):
     assert cli("import", "--list").strip() == "1: past.csv, 7 rows, 2025-03-01 to 2025-03-07"
     assert "removed 7 brushings" in cli("import", "--undo", 1)
     assert logged(cli) == []
+
+
+def test_the_manuals_example_prints_what_it_shows(cli, person, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "importing.md").read_text("utf-8")
+    table, session = re.findall(r"```(?:csv|console)\n(.*?)```", page, re.DOTALL)
+    (path := tmp_path / "life.csv").write_text(table)
+    assert cli("import", path, "--dry-run").splitlines() == session.splitlines()[1:]

@@ -101,7 +101,7 @@ def test_of_two_counts_for_one_time_the_larger_is_kept(tmp_path):
 
 
 def test_a_watch_and_a_phone_do_not_double_the_steps(tmp_path):
-    rows = ["08:00:00Z,50,Watch", "08:01:00Z,60,Watch", "08:02:13Z,100,Phone", "12:00:07Z,30,Phone"]
+    rows = ["08:00:00Z,50,Watch", "08:01:00Z,60,watch", "08:02:13Z,100,Phone", "12:00:07Z,30,Phone"]
     rows = ["timestamp,steps,data source", *(f"2025-03-04T{it}" for it in rows)]
     minutes = read_series(write(tmp_path / "a.csv", rows), zone=UTC)["a"].minutes[0]
     assert {at: minutes[at] for at in np.flatnonzero(minutes)} == {480: 50, 481: 60, 720: 30}

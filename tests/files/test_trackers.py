@@ -61,6 +61,9 @@ def read(write):
         f"timestamp,duration_s,status // {A},120,synced // {B},150,new",
         f"timestamp,duration_s,description // {A},120,quick // {B},150,",
         f"timestamp,duration_s,note,brush_type // {A},120,morning brush,a // {B},150,tired,b",
+        f"timestamp,duration_s,brushing_time,end // {A},120,morning,heard // {B},150,evening,",
+        f"timestamp,duration_s,status,project // {A},120,completed,SMILE // {B},150,aborted,SMILE",
+        f"timestamp,duration_s,type // {A},120,brushing // {B},150,manual",
         f"timestamp,Brushing time,Hour // {A},2:00,7 // {B},2:30,22",
         f"Session start,Brushing duration (s),Zones,Streak // {A},120,6,1 // {B},150,6,2",
         # Several activities
@@ -96,6 +99,8 @@ def test_a_layout_with_durations_is_read(read, lines):
         f"time,event // {A},🪥 // {OTHER},hair brushing // {OTHER},brush dog // {B},Teeth (PM)",
         f"time,habit,done // {A},teeth,yes // {OTHER},teeth,no // {OTHER},run,yes // {B},teeth,✓",
         f"time,habit,status // {A},teeth,Done // {OTHER},teeth,Skipped // {B},teeth,done",
+        f"time,activity,Teeth // {A},wake,yes // {OTHER},work,no // {B},bed,yes",
+        f"time,mode,score // {A},daily,90 // {B},daily,85",
         f"time,status // {A}, // {OTHER},missed // {B},",
         f"time,skipped // {A},FALSE // {OTHER},TRUE // {OTHER},skipped // {B},",
         f"start,tracker,value // {A},brush_teeth,1 // {OTHER},brush_teeth,0 // {B},brush_teeth,1",
@@ -120,6 +125,11 @@ def test_a_layout_without_durations_is_read(read, lines):
         (f"timestamp,duration_s,distance_km // {A},300,1.1", "--all-rows"),
         (f"timestamp,duration_s,name // {A},120,Sam // {B},120,Kim", "people"),
         (f"timestamp,child // {A},Sam // {B},Kim", "--participant"),
+        (f"timestamp,score // {A},80", "--all-rows"),
+        (f"timestamp,state // {A},on // {B},off", "--all-rows"),
+        (f"timestamp,result // {A},5.4", "--all-rows"),
+        (f"timestamp,Length (m) // {A},2", "--all-rows"),
+        (f"Start,Type,Duration // {A},Brush teeth,00:02", "--unit h"),
         (f"timestamp,pressure // {A},1013", "--all-rows"),
         (f"activity,category,start // Floss,Teeth,{A}", "--activity"),
         (f"timestamp,weight_kg // {A},70.2", "'weight_kg'.*--all-rows"),
@@ -130,6 +140,7 @@ def test_a_layout_without_durations_is_read(read, lines):
         (f"start,name // {A},Yoga // {B},Reading", "--all-rows"),
         (f"start,end,description // {A},2025-06-13 07:35,Standup", "--all-rows"),
         (f"Start,End,Sleep quality // {B},2025-06-14 06:30,80%", "--all-rows"),
+        (f"time,minutes // {A},2 // {OTHER},30 // {B},3", "too long"),
         (f"start,end // {B},2025-06-14 06:30", "too long"),
         (f"timestamp,duration_s // {B},28800", "too long"),
         (f"activity,start,end // Teeth cleaning,{OTHER},2025-06-13 12:55", "too long"),
@@ -156,12 +167,14 @@ def test_a_table_that_may_hold_no_brushing_is_refused_with_the_cause(read, lines
 @pytest.mark.parametrize(
     ("lines", "options", "expected"),
     [
-        (f"time,Was // {A},Zähne // {OTHER},Essen // {B},zähne", {"activity": "ZÄHNE"}, UNTIMED),
-        (f"time,tags // {A},a | tb // {OTHER},a // {B},tb", {"activity": "tb"}, UNTIMED),
-        (f"time,a,b // {A},,x // {OTHER},x, // {B},,x", {"activity": "x", "column": "B"}, UNTIMED),
+        (f"time,Was // {A},Zähne // {OTHER},Essen // {B},zähne", {"activity": ["ZÄHNE"]}, UNTIMED),
+        (f"time,tags // {A},a | tb // {OTHER},a // {B},tb", {"activity": ["tb"]}, UNTIMED),
+        (f"time,a,b // {A},,x // {B},x,", {"activity": ["x"], "column": "B"}, UNTIMED[:1]),
+        (f"time,a // {A},x // {OTHER},y // {B},z", {"activity": ["x", "z"]}, UNTIMED),
         (f"time,Dents // {A},1 // {OTHER},0 // {B},1", {"column": "dents"}, UNTIMED),
         (f"time,Dents // {A},2 // {OTHER}, // {B},2.5", {"column": "dents", "unit": "min"}, TIMED),
         (f"time,Dents (s) // {A},120 // {OTHER}, // {B},150", {"column": "Dents (s)"}, TIMED),
+        (f"timestamp,duration // {A},00:02", {"unit": "h"}, TIMED[:1]),
         (f"timestamp,duration // {A},2 // {B},2.5", {"unit": "min"}, TIMED),
         (f"time,mood,done // {A},ok,1 // {OTHER},ok,0 // {B},bad,1", {"all_rows": True}, UNTIMED),
         (f"time,brushed,x // {A},1,a // {OTHER},0,a // {B},1,a", {"all_rows": True}, UNTIMED),
@@ -174,13 +187,20 @@ def test_an_option_settles_it(read, lines, options, expected):
 
 
 def test_an_end_after_midnight_or_a_timer_left_running(read):
-    rows = "date,start,end // 2025-06-13,23:59,00:01 // 2025-06-14,07:30,21:00"
+    rows = "date,start,end,task // 2025-06-13,23:59,00:01,teeth // 2025-06-14,07:30,21:00,teeth"
     assert read(rows) == [("2025-06-13 23:59", 120), ("2025-06-14 07:30", None)]
 
 
 def test_other_activities_show_whether_the_day_comes_first(read):
     rows = "date,time,habit // 04/06/2025,07:30,teeth // 13/06/2025,09:00,run"
     assert read(rows) == [("2025-06-04 07:30", None)]
+
+
+def test_a_name_that_was_nearly_taken_is_the_first_to_be_reported(write):
+    names = [*"aabbccdd", "Brush teeth with Sam", "teeth"]
+    path = write(" // ".join(["time,habit", *(f"{A},{name}" for name in names)]))
+    [reason] = examine(path, PARIS, NOW).left_out
+    assert reason == "of other activities ('Brush teeth with Sam', 'a', 'b' and 2 more)"
 
 
 def test_each_row_says_whether_its_zone_was_assumed(write):
