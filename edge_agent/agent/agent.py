@@ -16,7 +16,8 @@ from edge_agent.agent.learner import Models
 from edge_agent.agent.live import LiveBrushings
 from edge_agent.agent.log import Log
 from edge_agent.agent.reminders import ReminderLifecycle
-from edge_agent.agent.summary import Summary, summarise
+from edge_agent.agent.study import Study
+from edge_agent.agent.summary import Summary, revision_of, summarise
 from edge_agent.brush.brands import brand_named
 from edge_agent.brush.history import Download
 from edge_agent.brush.paired import Brush
@@ -38,7 +39,6 @@ from edge_agent.routine.windows import Outcome, locate
 from edge_agent.store.brushings import Change
 from edge_agent.store.deliveries import APP, Delivery, Status
 from edge_agent.store.imports import Import
-from edge_agent.store.outbox import Outbox
 from edge_agent.store.tables import moment
 from edge_agent.store.windows import WindowRow
 
@@ -72,8 +72,9 @@ class Agent:
         self._live = LiveBrushings(self._save_heard)
         self._epoch: ClockEpoch | None = None  # unless the clock is checked, it is believed
         self._held = False
-        with self._log.reading() as store:
+        with self._log.writing() as store:
             self._live.load(store)
+            Study(self._log).follow_settings()
 
     @classmethod
     def open(
@@ -101,8 +102,8 @@ class Agent:
         """
         self._reminders = ReminderLifecycle(self._log, _bundle(config), self._runtime)
         self._log.config = config
-        with self._log.writing():
-            pass  # which moves the windows, if the settings call for it
+        with self._log.writing():  # which moves the windows, if the settings call for it
+            Study(self._log).follow_settings()
 
     def enrol(self, address: str, brand: str = "oral-b", since: datetime | None = None) -> None:
         """Take this brush's frames from now on, and its stored brushings from `since`."""
@@ -375,13 +376,14 @@ class Agent:
                     return
                 for window in windows:
                     summary = summarise(store, window, self._log.calendar)
-                    store.outbox.put(window, summary, now.timestamp())
+                    revised = revision_of(store.outbox.summary(window), summary)
+                    store.outbox.put(window, revised, now.timestamp())
 
     @contextmanager
-    def outbox(self) -> Iterator[Outbox]:
-        """The summaries that wait for a receiver, in one transaction."""
-        with self._log.writing() as store:
-            yield store.outbox
+    def study(self) -> Iterator[Study]:
+        """What may go to a study's receiver, and the outbox where it waits, in one transaction."""
+        with self._log.writing():
+            yield Study(self._log)
 
     def close(self) -> None:
         try:

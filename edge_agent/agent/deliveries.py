@@ -83,4 +83,5 @@ class DeliveryQueue:
             due = audible_from(decision, config, due)
         if now - due > _LATEST:
             return dropped, None
+        self._reminders.note_sending(reminder, waiting.notifier, notifier.can_be_silent)
         return waiting._replace(status=Status.SENDING), reminder

@@ -12,19 +12,21 @@ from functools import cached_property
 from itertools import count
 
 from edge_agent.agent.absences import note_absences
-from edge_agent.agent.learner import Learner
+from edge_agent.agent.learner import Learner, LearnerState
 from edge_agent.agent.log import Log
+from edge_agent.agent.study import Study
 from edge_agent.agent.windows import covers
 from edge_agent.brush.paired import is_low, lowest_battery
 from edge_agent.decide.decision import Decision, Reminder, Result, is_follow_up, window_of
+from edge_agent.decide.make import make_decision
 from edge_agent.decide.rules import due_at, reminder_for, result_at
 from edge_agent.forecast.bundle import Bundle
 from edge_agent.forecast.runtime import Runtime
 from edge_agent.routine.windows import Absence, Outcome, hour_in, instant
-from edge_agent.store.deliveries import GIVEN_UP, Delivery
+from edge_agent.store.deliveries import APP, GIVEN_UP, Delivery
 from edge_agent.store.windows import WindowRow
 
-STILL_PLANNED = (Result.SENT, Result.NOT_DRAWN, Result.WITHHELD)
+STILL_PLANNED = (Result.SENT, Result.NOT_DRAWN, Result.WITHHELD, Result.NOT_ENROLLED)
 _LISTENS_FOR = timedelta(days=2)  # a host that listened so lately is expected to go on
 _AFTER_FLIGHT = timedelta(hours=3)
 _JUST_NOW = timedelta(minutes=5)
@@ -33,6 +35,7 @@ _JUST_NOW = timedelta(minutes=5)
 class ReminderLifecycle:
     def __init__(self, log: Log, bundle: Bundle, runtime: Runtime) -> None:
         self.log, self._store, self._models = log, log.store, (bundle, runtime)
+        self._study = Study(log)
 
     @cached_property
     def learner(self) -> Learner:
@@ -46,7 +49,7 @@ class ReminderLifecycle:
                 return latest
             if not latest.is_settled:
                 self.record_result(latest, self.expected_result(latest, now), now)
-        decision = self.learner.decide(window, now, self.learner.state_before(window), self._salt())
+        decision = self._plan(window, now, self.learner.state_before(window), self._salt())
         self._store.decisions.add(decision)
         return decision
 
@@ -65,7 +68,7 @@ class ReminderLifecycle:
             if decision := self._store.decisions.of(window):
                 decision = learner.reprice(decision, now)
             else:
-                decision = learner.decide(window, now, state, salt)
+                decision = self._plan(window, now, state, salt)
             result = self.expected_result(decision, now)
             if not decision.is_settled and result in STILL_PLANNED:
                 yield decision
@@ -118,6 +121,13 @@ class ReminderLifecycle:
         else:
             hour = hour_in(decision.window, at.astimezone(self.log.zone))
             self._store.decisions.add_result(decision, result, at.timestamp(), hour)
+            if result is Result.SENT:
+                self.note_sending(self.reminder(decision, decision.pending_id, at), APP, True)
+
+    def note_sending(self, reminder: Reminder, notifier: str, can_be_silent: bool) -> None:
+        """A trial's table says how each first reminder went out."""
+        if self.log.config.in_trial and not reminder.follow_up:
+            self._store.sendings.add(reminder.window, notifier, reminder.silent and can_be_silent)
 
     def record_deliveries(self, deliveries: Sequence[Delivery], at: datetime) -> None:
         for delivery in deliveries:
@@ -168,9 +178,24 @@ class ReminderLifecycle:
     def _result(self, decision: Decision, at: datetime, *, watched: bool) -> Result:
         brushed = self.is_answered(decision.window, decision)
         reminded = not brushed and self._store.decisions.was_reminded(self._span(decision.window))
-        return result_at(
-            at, decision, self.log.config, brushed=brushed, reminded=reminded, watched=watched
-        )
+        facts = {"brushed": brushed, "reminded": reminded, "watched": watched}
+        enrolled = self._is_enrolled(decision.window)
+        return result_at(at, decision, self.log.config, **facts, enrolled=enrolled)
+
+    def _plan(self, window: int, now: datetime, state: LearnerState, salt: str) -> Decision:
+        decision = self.learner.decide(window, now, state, salt)
+        if not self.log.config.in_trial:
+            return decision
+        inputs = replace(decision.inputs, bundle=self._models[0].version)
+        if self._is_enrolled(window):
+            return replace(decision, inputs=inputs)
+        inputs = replace(inputs, not_enrolled=True)
+        return make_decision(window, now, inputs, self.log.seed, decision.model_version)
+
+    def _is_enrolled(self, window: int) -> bool:
+        """Only randomising needs it: a person who gets every reminder goes on getting them."""
+        config = self.log.config
+        return not (config.in_trial and config.randomises) or self._study.may_randomise(window)
 
     def _span(self, window: int) -> tuple[float, float]:
         """After a flight, its early hours may have been another part of the day."""
@@ -197,7 +222,7 @@ def _assumed(decision: Decision, result: Result) -> WindowRow:
     return WindowRow(
         decision.window,
         Outcome.UNOBSERVED,
-        reminder_hour=None if result is Result.NOT_DRAWN else decision.hour,
+        reminder_hour=decision.hour if result in (Result.SENT, Result.WITHHELD) else None,
         withheld=result is Result.WITHHELD,
         reminders=1 + (result is Result.SENT and decision.follow_up_hour is not None),
     )

@@ -18,8 +18,9 @@ from edge_agent.cli.people import erase, people
 from edge_agent.cli.person import log, status
 from edge_agent.cli.reminders import notify, pause, resume, set_
 from edge_agent.cli.replay import replay
-from edge_agent.cli.results import audit, export, report, sync
+from edge_agent.cli.results import audit, export, report
 from edge_agent.cli.routine import routine
+from edge_agent.cli.sync import sync, wipe
 from edge_agent.config.home import Home
 
 
@@ -28,7 +29,7 @@ from edge_agent.config.home import Home
     commands=[
         *(demo, init, pair, run, tick, service, doctor, status, log, add, import_, correct, delete),
         *(people, erase, clock, backup, restore, capture, decode, replay, bundle, recommend),
-        *(set_, notify, pause, resume, routine, report, export, audit, sync, collect),
+        *(set_, notify, pause, resume, routine, report, export, audit, sync, wipe, collect),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -1,12 +1,14 @@
-"""`sync`, `export`, `report` and `audit`: getting the results out."""
+"""`export`, `report` and `audit`: getting the results out."""
 
-from contextlib import closing
+from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from edge_agent.cli.collect import open_archive
-from edge_agent.cli.common import echo_json, json_option, out_option, show
+from edge_agent.cli.collect.common import open_archive
+from edge_agent.cli.common import json_option, out_option, show
 from edge_agent.cli.home import (
     chosen_person,
     device_clock,
@@ -19,48 +21,15 @@ from edge_agent.cli.home import (
 from edge_agent.cli.output import output
 from edge_agent.cli.wording import count
 from edge_agent.config.home import Home, PersonFolder
-from edge_agent.errors import EdgeAgentError, InputError
-from edge_agent.routine.windows import part_of_day, wall_time
+from edge_agent.errors import InputError
+from edge_agent.routine.periods import window_name
+
+if TYPE_CHECKING:
+    from edge_agent.agent import Agent
+    from edge_agent.agent.summary import Summary
 
 _FORMATS = click.Choice(["trial", "events"], case_sensitive=False)
 _DAYS = click.IntRange(1, 36500)
-
-
-@click.command()
-@click.option("--dry-run", is_flag=True, help="Print each request's body, and send nothing.")
-@out_option(help="Write them all to a file instead.")
-@click.option("--all", "everything", is_flag=True, help="Send again what was sent before.")
-@json_option
-@pass_person
-def sync(
-    person: PersonFolder, dry_run: bool, out: Path | None, everything: bool, as_json: bool
-) -> None:
-    """Send the summaries that are waiting. The daemon does so by itself."""
-    from edge_agent.sync.upload import Uploader
-    from edge_agent.system.http import encode
-    from edge_agent.system.text import replace_text
-
-    with open_agent(person, only_reading=dry_run or bool(out)) as agent:
-        uploader = Uploader(agent, device_clock().read())
-        uploads = uploader.uploads(everything=everything or bool(out), refused=True)
-        lines = (f"{encode(upload).decode()}\n" for upload in uploads)
-        if dry_run:
-            return echo_json(list(uploads)) if as_json else click.echo("".join(lines), nl=False)
-        if out:
-            with output(out, "file of summaries") as path:
-                replace_text(path, "".join(lines))
-            return show(as_json, {"file": str(out)}, f"Wrote {out}{whom(person)}.")
-        uploader.resend(everything=everything)
-        stored, refused = uploader.send()
-    show(
-        as_json,
-        {"sent": stored, "refused": refused},
-        f"Sent {count(stored, 'window')}{whom(person)}.",
-    )
-    if refused:
-        window, reason = min(refused.items())
-        first = f"the first for {_day(window)} ({reason})"
-        raise EdgeAgentError(f"the receiver refused {len(refused)}, {first}")
 
 
 @click.command()
@@ -72,23 +41,24 @@ def sync(
 @click.pass_obj
 def export(home: Home, kind: str, out: Path, everyone: bool, database: str | None) -> None:
     """Write a table of decision points for MRTAnalysis, or of brushings."""
-    from edge_agent.files.table import write_table
     from edge_agent.report.trial_table import table
 
     people, now, whose = {}, device_clock().read().now, ""
     with output(out, f"{kind} table") as path:
         if database or (not home.everyone() and home.receiver_path.exists()):
-            with closing(open_archive(database, create=False)) as archive:
-                write_table(path, *table(kind, archive.participants()))
+            with open_archive(database) as archive:
+                from edge_agent.collector import reading
+
+                _write(path, reading.export(archive, kind))
         else:
             for person in home.everyone() if everyone else [chosen_person()]:
                 with open_agent(speak_of(person), only_reading=True) as agent:
                     if (name := agent.config.participant or agent.identifier()) in people:
                         remedy = "change one with `edge-agent set participant NAME`"
                         raise InputError(f"two people are participant {name!r}; {remedy}")
-                    people[name] = agent.summaries(now)
+                    people[name] = _exported(agent, kind, now)
                 whose = " for everyone" if everyone else whom(person)
-            write_table(path, *table(kind, sorted(people.items())))
+            _write(path, table(kind, sorted(people.items())))
     click.echo(f"Wrote {out}{whose}.")
 
 
@@ -114,7 +84,7 @@ def audit(person: PersonFolder, as_json: bool) -> None:
     with open_agent(person, only_reading=True) as agent:
         total, differences = len(agent.decisions()), agent.audit()
     lines = [
-        f"{_day(window)}: {field} is logged as {logged}, but comes to {recomputed}"
+        f"{window_name(window)}: {field} is logged as {logged}, but comes to {recomputed}"
         for window, field, logged, recomputed in differences
     ]
     lines.append(f"Checked {count(total, 'decision')}: {count(len(differences), 'difference')}.")
@@ -124,5 +94,18 @@ def audit(person: PersonFolder, as_json: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _day(window: int) -> str:
-    return f"{wall_time(window):%Y-%m-%d} {part_of_day(window)}"
+def _exported(agent: "Agent", kind: str, now: datetime) -> list["Summary"]:
+    """A trial's table holds what its receiver would get. A person's brushings are all theirs."""
+    summaries = agent.summaries(now)
+    if kind == "events" or not agent.config.in_trial:
+        return summaries
+    with agent.study() as study:
+        windows = study.windows()
+    return [it for it in summaries if any(it["window"] in span for span in windows)]
+
+
+def _write(path: Path, lines: Iterable[str]) -> None:
+    from edge_agent.system.text import replacing
+
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as text:
+        text.writelines(lines)

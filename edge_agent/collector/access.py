@@ -1,14 +1,17 @@
 """Tokens. Only their hashes are kept, and their rates are counted where all receivers see them."""
 
-import hashlib
 import secrets
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sql
 
-from edge_agent.collector.archive import Archive, tokens
-from edge_agent.errors import InputError
+from edge_agent.agent.study import Ended
+from edge_agent.collector.archive import Archive
+from edge_agent.collector.records import batches
+from edge_agent.collector.schema import tokens
+from edge_agent.system.tokens import token_hash
 
 CALLS_A_MINUTE = 120
 
@@ -19,13 +22,16 @@ class Role(StrEnum):
 
 
 class RefusedError(Exception):
-    def __init__(self, status: int, detail: str) -> None:
-        self.status, self.detail = status, detail
+    """`ended` tells a kit that it is no longer in the study."""
+
+    def __init__(self, status: int, detail: str, ended: Ended | None = None) -> None:
+        self.status, self.detail, self.ended = status, detail, ended
 
 
+_GIVEN = tokens.c.hash == sql.bindparam("given")
 _COUNT_CALL = (
     tokens.update()
-    .where(tokens.c.hash == sql.bindparam("given"), ~tokens.c.revoked)
+    .where(_GIVEN, ~tokens.c.revoked)
     .values(
         minute=sql.bindparam("now"),
         calls=sql.case((tokens.c.minute == sql.bindparam("now"), tokens.c.calls + 1), else_=1),
@@ -35,34 +41,41 @@ _COUNT_CALL = (
 )
 
 
-def issue(archive: Archive, names: list[str], role: Role) -> dict[str, str]:
-    """A new token for each, in place of any that they had."""
+def add_tokens(db: sql.Connection, names: Sequence[str], role: Role) -> dict[str, str]:
     issued = {name: secrets.token_hex(24) for name in names}
-    with archive.transaction() as db:
-        for name, token in issued.items():
-            db.execute(_revocation(name, role))
-            db.execute(tokens.insert(), {"hash": _hash(token), "name": name, "role": role.value})
+    rows = [
+        {"hash": token_hash(it), "name": name, "role": role.value} for name, it in issued.items()
+    ]
+    if rows:
+        db.execute(tokens.insert(), rows)
     return issued
 
 
-def revoke(archive: Archive, name: str, role: Role) -> None:
-    with archive.transaction() as db:
-        if not db.execute(_revocation(name, role)).rowcount:
-            raise InputError(f"no {role} called {name!r} has a token; `collect tokens` lists them")
+def end_tokens(db: sql.Connection, names: Sequence[str], role: Role) -> dict[str, bool]:
+    """Those who had a working one, and whether a kit had used it."""
+    ended: dict[str, bool] = {}
+    for some in batches(names):
+        theirs = tokens.c.name.in_(some), tokens.c.role == role.value, ~tokens.c.revoked
+        statement = tokens.update().where(*theirs).values(revoked=True)
+        for name, log in db.execute(statement.returning(tokens.c.name, tokens.c.log)):
+            ended[name] = ended.get(name) or bool(log)
+    return ended
 
 
 def holders(archive: Archive) -> list[dict[str, Any]]:
-    query = sql.select(tokens.c.name, tokens.c.role).where(~tokens.c.revoked)
+    query = sql.select(tokens.c.name, tokens.c.role).where(~tokens.c.revoked).distinct()
     with archive.transaction(write=False) as db:
         return [row._asdict() for row in sorted(db.execute(query))]
 
 
 def admit(db: sql.Connection, token: str, role: Role, now: float, log: str | None = None) -> str:
     """The holder's name. Or else it raises `RefusedError`."""
-    asked = {"given": _hash(token), "now": int(now // 60), "own_log": log}
+    asked = {"given": token_hash(token), "now": int(now // 60), "own_log": log}
     holder = db.execute(_COUNT_CALL, asked).first()
     if holder is None:
-        raise RefusedError(401, "the token is unknown or revoked")
+        name = db.scalar(sql.select(tokens.c.name).where(_GIVEN), {"given": asked["given"]})
+        ended = None if name is None else Ended.REVOKED if name else Ended.ERASED
+        raise RefusedError(401, "the token is unknown or revoked", ended)
     if holder.role != role:
         raise RefusedError(403, f"this needs a {role}'s token")
     if holder.calls > CALLS_A_MINUTE:
@@ -70,13 +83,3 @@ def admit(db: sql.Connection, token: str, role: Role, now: float, log: str | Non
     if role is Role.DEVICE and holder.log != log:
         raise RefusedError(409, "another log uses this token")
     return holder.name
-
-
-def _revocation(name: str, role: Role) -> sql.Update:
-    theirs = tokens.c.name == name, tokens.c.role == role.value, ~tokens.c.revoked
-    return tokens.update().where(*theirs).values(revoked=True)
-
-
-def _hash(token: str) -> str:
-    """A token is 192 random bits, so a fast hash is enough."""
-    return hashlib.sha256(token.encode()).hexdigest()

@@ -7,20 +7,20 @@ from typing import Annotated, Any, Literal
 
 from fastapi import Depends, FastAPI, Request, security
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse, StreamingResponse
+from fastapi.responses import HTMLResponse, JSONResponse, Response, StreamingResponse
 
 from edge_agent.brush.paired import LOW_BATTERY
 from edge_agent.collector import overview as coordinator
+from edge_agent.collector import reading
 from edge_agent.collector.access import RefusedError, Role, admit
 from edge_agent.collector.archive import Archive
-from edge_agent.collector.formats import Answers, Upload, first_problem
+from edge_agent.collector.formats import Reply, Upload, first_problem
 from edge_agent.collector.intake import Intake
 from edge_agent.collector.limits import LARGEST_BODY, Limits
 from edge_agent.errors import StoreError
-from edge_agent.files.table import csv_lines
 from edge_agent.report.pages import render
-from edge_agent.report.trial_table import table
-from edge_agent.sync.upload import PATH
+from edge_agent.report.trial_table import dictionary
+from edge_agent.sync.protocol import PATH
 
 logger = logging.getLogger(__name__)
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -74,16 +74,21 @@ def make_app(archive: Archive) -> FastAPI:
 
     readers, intake = [Depends(researcher)], Intake(archive)
 
-    @app.post(PATH, response_model=Answers, responses=_UPLOAD_REFUSALS)
+    @app.post(PATH, response_model=Reply, responses=_UPLOAD_REFUSALS)
     async def upload(body: Upload, token: Token) -> JSONResponse:
         """Store a device's summaries, under the participant that its token was issued to."""
-        return JSONResponse({"answers": await intake.take(token, body)})
+        return JSONResponse(await intake.take(token, body))
 
     @app.get("/v1/export.csv", dependencies=readers, response_class=StreamingResponse)
     def export(format: Literal["trial", "events"] = "trial") -> StreamingResponse:
         """Everyone's data, as `edge-agent export` writes it."""
-        lines = csv_lines(*table(format, archive.participants()))
-        return StreamingResponse(lines, media_type="text/csv", headers=_PRIVATE)
+        lines, headers = reading.export(archive, format), _saved_as(f"{format}.csv")
+        return StreamingResponse(lines, media_type="text/csv", headers=headers)
+
+    @app.get("/v1/dictionary.csv", dependencies=readers, response_class=Response)
+    def data_dictionary() -> Response:
+        """What each column of the two tables means."""
+        return Response(dictionary(), media_type="text/csv", headers=_saved_as("dictionary.csv"))
 
     @app.get("/v1/overview", dependencies=readers)
     def overview() -> JSONResponse:
@@ -101,12 +106,18 @@ def make_app(archive: Archive) -> FastAPI:
     return app
 
 
+def _saved_as(name: str) -> dict[str, str]:
+    return _PRIVATE | {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
 async def _refuse(_: Request, error: Exception) -> JSONResponse:
+    told = {}
     if isinstance(error, RefusedError):
         status, detail = error.status, error.detail
+        told = {"enrolment": {"ended": error.ended}} if error.ended else {}
     elif isinstance(error, RequestValidationError):
         status, detail = 422, first_problem(error.errors())
     else:
         logger.error("%s", error)
         status, detail = 503, "the database is not available"
-    return JSONResponse({"detail": detail}, status, _HEADERS.get(status))
+    return JSONResponse({"detail": detail} | told, status, _HEADERS.get(status))

@@ -2,27 +2,30 @@
 
 import asyncio
 import time
+from typing import Any
 
 from edge_agent.collector.access import RefusedError, Role, admit
 from edge_agent.collector.archive import Archive
 from edge_agent.collector.formats import Upload
+from edge_agent.collector.receive import Arrival, receive
+from edge_agent.system.tokens import tag_of
 
-_Answers = list[int | str]
+_Reply = dict[str, Any]
 
 
 class Intake:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
-        self._waiting: list[tuple[str, Upload, asyncio.Future[_Answers]]] = []
+        self._waiting: list[tuple[str, Upload, asyncio.Future[_Reply]]] = []
         self._writer: asyncio.Task[None] | None = None
 
-    async def take(self, token: str, upload: Upload) -> _Answers:
+    async def take(self, token: str, upload: Upload) -> _Reply:
         """Returns once it is committed."""
-        answers: asyncio.Future[_Answers] = asyncio.get_running_loop().create_future()
-        self._waiting.append((token, upload, answers))
+        reply: asyncio.Future[_Reply] = asyncio.get_running_loop().create_future()
+        self._waiting.append((token, upload, reply))
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_all())
-        return await asyncio.shield(answers)
+        return await asyncio.shield(reply)
 
     async def _write_all(self) -> None:
         while self._waiting:
@@ -32,19 +35,20 @@ class Intake:
                 results = await asyncio.to_thread(self._store, [each[:2] for each in batch])
             except Exception as error:
                 results = [error] * len(batch)
-            for (_, _, answers), result in zip(batch, results, strict=True):
+            for (_, _, reply), result in zip(batch, results, strict=True):
                 if isinstance(result, Exception):
-                    answers.set_exception(result)
+                    reply.set_exception(result)
                 else:
-                    answers.set_result(result)
+                    reply.set_result(result)
 
-    def _store(self, batch: list[tuple[str, Upload]]) -> list[_Answers | Exception]:
-        results: list[_Answers | Exception] = []
+    def _store(self, batch: list[tuple[str, Upload]]) -> list[_Reply | Exception]:
+        now, admitted = time.time(), list[Arrival | RefusedError]()
         with self._archive.transaction() as db:
             for token, upload in batch:
                 try:
-                    participant = admit(db, token, Role.DEVICE, now := time.time(), upload.log)
-                    results.append(self._archive.store(db, participant, upload, now))
+                    participant = admit(db, token, Role.DEVICE, now, upload.log)
+                    admitted.append(Arrival(participant, tag_of(token), upload, now))
                 except RefusedError as refusal:
-                    results.append(refusal)
-        return results
+                    admitted.append(refusal)
+            replies = iter(receive(db, [it for it in admitted if isinstance(it, Arrival)], now))
+        return [next(replies) if isinstance(it, Arrival) else it for it in admitted]

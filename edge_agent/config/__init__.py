@@ -80,6 +80,8 @@ class Config:
     day_starts: str | None = None
     routines: Mapping[str, Mapping[str, Any]] | None = field(default=None, hash=False)
     pauses: Sequence[str] = ()  # more of them, each "FIRST..LAST"
+    study_start: date | None = None
+    study_end: date | None = None
 
     def __post_init__(self) -> None:
         for setting in fields(self):
@@ -87,6 +89,8 @@ class Config:
                 object.__setattr__(self, setting.name, check_setting(setting.name, value))
         if self.pause_from and not (self.pause_until and self.pause_from <= self.pause_until):
             raise ConfigError("pause_from needs a pause_until that is no earlier")
+        if self.study_start and self.study_end and self.study_end < self.study_start:
+            raise ConfigError(f"study_end must be no earlier than study_start, {self.study_start}")
         if self.probability not in (None, 1) and self.policy not in (None, "randomised"):
             raise ConfigError(
                 f"a probability randomises reminders, which policy {self.policy} does not; "
@@ -127,6 +131,18 @@ class Config:
         if self.probability is not None:
             return self.probability
         return TRIAL_PROBABILITY if self.policy == "randomised" else 1.0
+
+    @property
+    def randomises(self) -> bool:
+        return self.fixed_probability < 1 or self.policy == "learned"
+
+    @property
+    def has_notifier(self) -> bool:
+        """With none, the daemon only prints its reminders."""
+        local = self.notify_command or self.desktop or self.termux
+        return bool(
+            local or self.ntfy_url or self.webhook_url or self.mqtt_url or self.apprise_urls
+        )
 
     @property
     def in_trial(self) -> bool:

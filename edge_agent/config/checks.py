@@ -184,7 +184,7 @@ def _routine(name: str, written: Mapping[str, Any]) -> dict[str, Any]:
     return checked | {"dates": sorted({_dates("dates", each) for each in dates})}
 
 
-def _text(name: str, value: Any) -> str:
+def check_text(name: str, value: Any) -> str:
     if not isinstance(value, str) or not 0 < len(value.strip()) <= _LONGEST_TEXT:
         raise ConfigError(f"{name} takes text in quotes, of 1 to {_LONGEST_TEXT} characters")
     if any(unicodedata.category(each) in ("Cc", "Cs") for each in value.replace("\n", "")):
@@ -196,7 +196,7 @@ def _texts(name: str, value: Any) -> tuple[str, ...]:
     texts = value if isinstance(value, list | tuple) else [value]
     if len(texts) > _MOST_TEXTS:
         raise ConfigError(f"{name} is over the limit of {_MOST_TEXTS:,} texts")
-    return tuple(_text(name, text) for text in texts)
+    return tuple(check_text(name, text) for text in texts)
 
 
 def _token(name: str, value: Any) -> str:
@@ -244,9 +244,9 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "bundle": _path,
     "pauses": _pauses,
     **dict.fromkeys(("name", "participant"), _person_name),
-    **dict.fromkeys(("title", "low_battery_message"), _text),
+    **dict.fromkeys(("title", "low_battery_message"), check_text),
     **dict.fromkeys(("messages", "morning_messages", "evening_messages", "apprise_urls"), _texts),
-    **dict.fromkeys(("pause_from", "pause_until"), check_day),
+    **dict.fromkeys(("pause_from", "pause_until", "study_start", "study_end"), check_day),
     **dict.fromkeys(("follow_up", "desktop", "termux", "notify_command_can_be_silent"), _flag),
     **dict.fromkeys(("ntfy_token", "webhook_token", "upstream_token"), _token),
     "ntfy_url": partial(_url, like="https://ntfy.sh/TOPIC", path=r".*/[-_A-Za-z0-9]{1,64}/?"),

@@ -26,6 +26,7 @@ class Result(StrEnum):
     ALREADY_REMINDED = "already_reminded"
     STALE = "stale"
     PAUSED = "paused"
+    NOT_ENROLLED = "not_enrolled"  # before a study's start, or after the person has left it
     NOT_WATCHED = "not_watched"  # a follow-up, when a brushing might have gone unheard
 
 

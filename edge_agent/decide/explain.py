@@ -12,6 +12,11 @@ def explain(decision: Decision) -> str:
 
 
 def _whether(decision: Decision) -> str | None:
+    if decision.inputs.not_enrolled:
+        return (
+            "It will not be sent, as it is outside your time in the study. "
+            "To get every reminder, choose the policy always."
+        )
     if not (gain := decision.inputs.gain) or decision.awaits_follow_up:
         return None
     if not decision.probability:

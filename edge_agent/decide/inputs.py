@@ -60,6 +60,8 @@ class DecisionInputs:
     routine: str | None = None  # a named one
     day_shift: float | None = None  # how long after 04:00 the person's day starts
     expected: float | None = None  # when the plan expects the brushing
+    bundle: str | None = None  # its version, in a trial
+    not_enrolled: bool | None = None  # so a randomised reminder has no chance
 
     def in_log(self, hour: Any) -> float:
         """As a decision counts it, from the window's 04:00 or 16:00."""

@@ -84,6 +84,8 @@ def differences(logged: Decision, seed: str) -> Iterator[Difference]:
 
 def _chance(inputs: DecisionInputs) -> tuple[float, bool]:
     """Of the reminder, and whether the daily cap leaves room for a follow-up."""
+    if inputs.not_enrolled:
+        return 0.0, False
     if not (inputs.send_rule and inputs.gain):
         return inputs.probability or 0.0, True
     gain, sent_today = Gain(*np.array(inputs.gain[:2])), np.array(inputs.sent_today)

@@ -27,10 +27,13 @@ def result_at(
     brushed: bool,
     reminded: bool,
     watched: bool,
+    enrolled: bool = True,
 ) -> Result:
     """What becomes of a reminder whose time has come."""
     window_is_over = config.calendar.window_at(now.timestamp()) != decision.window
     follow_up = decision.awaits_follow_up
+    if decision.inputs.not_enrolled or not enrolled:
+        return Result.NOT_ENROLLED
     if brushed:
         return Result.ALREADY_BRUSHED
     if follow_up and config.follow_up is None and not watched:

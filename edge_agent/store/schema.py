@@ -122,6 +122,17 @@ create index edited_reports on reports (latest) where edit is not null;
 create index reports_with_no_offset on reports (latest) where zone_assumed;
 create table unchecked {_SPAN}"""
 
+_STUDY = """
+create table memberships (
+    first integer primary key, in_trial integer not null, participant text, token text,
+    inferred integer not null, synced_in integer
+);
+create table sendings (
+    window_id integer, channel text, silent integer not null, primary key (window_id, channel)
+) without rowid;
+alter table upstream add column terms text not null default '{}';
+alter table outbox add column filed integer not null default 0"""
+
 
 @migrations(name="add_offers")
 def create_log(db: Database) -> None:
@@ -141,6 +152,11 @@ def add_real_days(db: Database) -> None:
 @migrations()
 def add_imports_and_unchecked_times(db: Database) -> None:
     _run(db, _IMPORTS)
+
+
+@migrations()
+def add_memberships(db: Database) -> None:
+    _run(db, _STUDY)
 
 
 def _run(db: Database, script: str) -> None:

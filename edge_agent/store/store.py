@@ -12,8 +12,10 @@ from edge_agent.store.context import Context
 from edge_agent.store.decisions import Decisions
 from edge_agent.store.deliveries import Deliveries
 from edge_agent.store.imports import Imports
+from edge_agent.store.memberships import Memberships
 from edge_agent.store.observations import Observations
 from edge_agent.store.outbox import Outbox
+from edge_agent.store.sendings import Sendings
 from edge_agent.store.tables import Tables
 from edge_agent.store.windows import Windows
 
@@ -31,6 +33,8 @@ class Store(Tables):
         self.deliveries = Deliveries(db)
         self.windows = Windows(db)
         self.outbox = Outbox(db)
+        self.memberships = Memberships(db)
+        self.sendings = Sendings(db)
 
     def seed(self, fresh: str) -> str:
         self._run("insert or ignore into device (id, seed) values (1, ?)", [fresh])

@@ -4,20 +4,23 @@ import hashlib
 import json
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
-from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from edge_agent.agent import Agent
+from edge_agent.agent.study import Ended, Terms
 from edge_agent.agent.summary import FORMAT, Summary
-from edge_agent.brush.paired import lowest_battery
 from edge_agent.clock.trust import ClockReading
 from edge_agent.config import Config
 from edge_agent.errors import ConfigError, SyncError
 from edge_agent.store.outbox import SyncStatus
+from edge_agent.sync.health import health
+from edge_agent.sync.protocol import NOT_ENROLLED, PATH, SOMEBODY_ELSES
+from edge_agent.system.text import replace_text
 
 BATCH = 100
-PATH = "/v1/summaries"
 WHOLE_SYNC_S: float = 60  # what is not sent by then goes with the next
 _SETTLING = timedelta(hours=1)  # by then a window's listening is saved, so it is sent only once
 _ADVICE = {
@@ -27,6 +30,8 @@ _ADVICE = {
     409: "another log uses this token; ask the study for one of this person's own",
     422: "it does not understand this version; upgrade the receiver",
 }
+_ERASED = "the study has erased this participant, so nothing more is sent"
+_NOT_A_REPLY = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 class Sent(NamedTuple):
@@ -35,36 +40,68 @@ class Sent(NamedTuple):
 
 
 class Uploader:
-    """Its transactions are short, and none is open during a request."""
+    """Its transactions are short, and none is open during a request.
 
-    def __init__(self, agent: Agent, reading: ClockReading, timeout_s: float = 30) -> None:
+    A window is summarised once it has settled or, for a kit's `final` sync, as it stands.
+    """
+
+    def __init__(
+        self, agent: Agent, reading: ClockReading, timeout_s: float = 30, *, final: bool = False
+    ) -> None:
         self._agent, self._reading, self._timeout_s = agent, reading, timeout_s
         self._now, self._upstream = reading.now, _fingerprint(agent.config)
-        settled = (self._now - _SETTLING).timestamp()
-        agent.fill_outbox(agent.config.calendar.window_at(settled), self._now)
+        current = (window_at := agent.config.calendar.window_at)(self._now.timestamp())
+        with agent.study() as study:
+            study.note_sync(current)
+        settled = window_at((self._now - _SETTLING).timestamp())
+        agent.fill_outbox(current + 1 if final else settled, self._now)
 
     def sync_status(self) -> SyncStatus:
-        with self._agent.outbox() as outbox:
-            return outbox.sync_status(self._upstream)
+        with self._agent.study() as study:
+            return study.outbox.sync_status(study.windows(), self._upstream)
+
+    def held_back(self) -> int:
+        """How many windows stay here because they may be somebody else's."""
+        with self._agent.study() as study:
+            return study.outbox.count(study.held_back())
+
+    def unsent(self) -> int:
+        """How many windows with a brushing or a draw the study would lose with this log."""
+        with self._agent.study() as study:
+            only_here = study.outbox.only_here(study.windows() + study.held_back())
+        return sum(
+            "brushings" in it or it.get("decision", {}).get("available", 0) for it in only_here
+        )
 
     def resend(self, *, everything: bool = False) -> None:
         """Those that were refused, or all of them."""
-        with self._agent.outbox() as outbox:
-            outbox.resend(everything=everything)
+        with self._agent.study() as study:
+            study.outbox.resend(everything=everything)
 
     def uploads(
         self, *, everything: bool = False, refused: bool = False
     ) -> Iterator[dict[str, Any]]:
-        """The bodies of the requests. There is always one, as it carries the device's health."""
-        upstream, after = "" if everything else self._upstream, 0
-        while True:
-            with self._agent.outbox() as outbox:
-                batch = outbox.waiting(upstream, after, BATCH, refused=refused)
-            if batch or not after:
-                yield self._envelope() | {"summaries": batch}
-            if len(batch) < BATCH:
-                return
-            after = batch[-1]["window"]
+        """The bodies of the requests. There is always one, as it carries the device's health.
+
+        Until the receiver has said which days it may have, the first holds no summary.
+        """
+        with self._agent.study() as study:
+            terms = study.terms()
+        must_ask = bool(self._agent.config.upstream_token) and (not terms or bool(terms.ended))
+        if must_ask:
+            yield self._envelope() | {"summaries": []}
+        yield from self._batches("" if everything else self._upstream, refused, not must_ask)
+
+    def write(self, path: Path) -> int:
+        """Every summary so far, for `collect import`. Returns how many."""
+        from edge_agent.system.http import encode
+
+        uploads = list(self._batches("", refused=True, at_least_one=True))
+        replace_text(path, "".join(f"{encode(upload).decode()}\n" for upload in uploads))
+        summaries = [summary for upload in uploads for summary in upload["summaries"]]
+        with self._agent.study() as study:
+            study.outbox.filed(summaries)
+        return len(summaries)
 
     def send(self) -> Sent:
         config, stored, refused = self._agent.config, 0, dict[int, str]()
@@ -72,17 +109,32 @@ class Uploader:
             raise ConfigError("set upstream_url and upstream_token first, or use `sync --out FILE`")
         self._deadline = time.monotonic() + WHOLE_SYNC_S
         try:
-            for _ in range(2):  # the second time, for those that the receiver outranked
+            for _ in range(2):  # again, for those that the receiver outranked or now asks for
                 for upload in self.uploads():
                     sent = self._post(config.upstream_url.rstrip("/") + PATH, upload)
                     stored, refused = stored + sent.stored, refused | sent.refused
                 if not self.sync_status().waiting:
                     break
         except SyncError as error:
-            with self._agent.outbox() as outbox:
-                outbox.failed(str(error))
+            with self._agent.study() as study:
+                study.outbox.failed(str(error))
             raise
         return Sent(stored, refused)
+
+    def _batches(
+        self, upstream: str, refused: bool, at_least_one: bool
+    ) -> Iterator[dict[str, Any]]:
+        after = 0
+        while True:
+            with self._agent.study() as study:
+                batch = study.outbox.waiting(
+                    study.windows(), upstream, after, BATCH, refused=refused
+                )
+            if batch or (at_least_one and not after):
+                yield self._envelope() | {"summaries": batch}
+            if len(batch) < BATCH:
+                return
+            after = batch[-1]["window"]
 
     def _post(self, url: str, upload: dict[str, Any]) -> Sent:
         from edge_agent.system.http import request
@@ -99,41 +151,49 @@ class Uploader:
             first, second = (self._post(url, upload | {"summaries": half}) for half in halves)
             return Sent(first.stored + second.stored, first.refused | second.refused)
         if reply.status == 413 and batch:
-            return self._record(batch, ["it is too large"])
+            return self._record(batch, ["it is too large"], None)
+        if reply.status == 401 and self._learn_of_end(reply.body) is Ended.ERASED:
+            raise SyncError(_ERASED)
         if reply.status != 200:
             advice = _ADVICE.get(reply.status, "it will be tried again")
             wait_s = int(reply.retry_after[:6]) if reply.retry_after.isdecimal() else 0
             raise SyncError(f"the receiver answered {reply.status}; {advice}", wait_s)
-        return self._record(batch, _answers(reply.body, len(batch)))
+        return self._record(batch, *_read_reply(reply.body, len(batch)))
 
-    def _record(self, batch: list[Summary], answers: list[int | str]) -> Sent:
+    def _learn_of_end(self, body: bytes) -> Ended | None:
+        """A token that is only unknown may be mistyped, and must not stop a trial."""
+        with suppress(*_NOT_A_REPLY):
+            ended = Ended(json.loads(body)["enrolment"]["ended"])
+            with self._agent.study() as study:
+                study.learn((study.terms() or Terms())._replace(ended=ended))
+            return ended
+        return None
+
+    def _record(self, batch: list[Summary], answers: list[int | str], terms: Terms | None) -> Sent:
         stored, refused = 0, {}
-        with self._agent.outbox() as outbox:
-            outbox.reached(self._now.timestamp())
+        with self._agent.study() as study:
+            study.outbox.reached(self._now.timestamp())
+            if terms is not None:
+                study.learn(terms)
             for summary, answer in zip(batch, answers, strict=True):
                 window, revision = summary["window"], summary["revision"]
-                if isinstance(answer, str):
-                    refused[window] = "".join(filter(str.isprintable, answer[:200]))
-                elif answer != revision:
-                    outbox.outrank(window, answer)
+                if answer == NOT_ENROLLED:
+                    continue  # the terms keep it here, unless the dates change
+                if isinstance(answer, int) and answer != revision:
+                    study.outbox.outrank(window, answer)
                     continue
-                else:
-                    stored += 1
-                outbox.answered(window, revision, self._upstream, refused.get(window))
+                if isinstance(answer, str) and answer != SOMEBODY_ELSES:
+                    refused[window] = "".join(filter(str.isprintable, answer[:200]))
+                stored += answer == revision
+                study.outbox.answered(window, revision, self._upstream, refused.get(window))
         return Sent(stored, refused)
 
     def _envelope(self) -> dict[str, Any]:
-        brushes = self._agent.brush_states()
-        health = {
-            "at": int(self._now.timestamp()),
-            "version": version("toothbrush-edge-agent"),
-            "clock": self._agent.judge_clock(self._reading).trust,
-            "brushes": len(brushes),
-            "unreachable": sum(bool(brush.problem) for brush in brushes),
-            "battery": lowest_battery(brushes, self._now.timestamp()),
-        }
+        with self._agent.study() as study:
+            kit = study.kit()
         log_id, participant = self._agent.identifier(), self._agent.config.participant
-        return {"format": FORMAT, "log": log_id, "participant": participant, "health": health}
+        sender = {"format": FORMAT, "log": log_id, "participant": participant, "kit": kit}
+        return sender | {"health": health(self._agent, self._reading)}
 
 
 def _fingerprint(config: Config) -> str:
@@ -141,13 +201,12 @@ def _fingerprint(config: Config) -> str:
     return hashlib.sha256(f"{config.upstream_url} {config.upstream_token}".encode()).hexdigest()[:8]
 
 
-def _answers(body: bytes, count: int) -> list[int | str]:
+def _read_reply(body: bytes, count: int) -> tuple[list[int | str], Terms]:
     """For each summary, the revision now held or why it was refused. A Wi-Fi portal has neither."""
-    try:
-        answers = json.loads(body)["answers"]
+    with suppress(*_NOT_A_REPLY):
+        reply = json.loads(body)
+        answers, terms = reply["answers"], Terms.from_json(reply.get("enrolment", {}))
         sound = (isinstance(it, str) or (isinstance(it, int) and 0 <= it < 2**62) for it in answers)
         if isinstance(answers, list) and len(answers) == count and all(sound):
-            return answers
-    except (ValueError, LookupError, TypeError, RecursionError):
-        pass
+            return answers, terms
     raise SyncError("what answered is not a receiver; check upstream_url and the network")

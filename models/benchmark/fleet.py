@@ -17,11 +17,13 @@ import numpy as np
 
 from edge_agent import Agent, Brushing, Config
 from edge_agent.clock.trust import ClockReading, Source
-from edge_agent.collector.access import Role, issue
 from edge_agent.collector.archive import Archive
+from edge_agent.collector.coordinator import Coordinator
+from edge_agent.collector.reading import standings
 from edge_agent.routine.windows import instant, locate
 from edge_agent.store.deliveries import Delivery, Status
-from edge_agent.sync.upload import PATH, Uploader
+from edge_agent.sync.protocol import PATH
+from edge_agent.sync.upload import Uploader
 from edge_agent.system.http import encode
 
 _DAYS, _AT_ONCE = 30, 32
@@ -39,7 +41,9 @@ def run_fleet(devices: int, database: str | None, say: Callable[[str], None]) ->
         place, port = database or str(Path(folder, "receiver.db")), spare.getsockname()[1]
         spare.close()
         with closing(Archive(place)) as archive:
-            tokens = issue(archive, [f"P{number}" for number in range(devices)], Role.DEVICE)
+            tokens = (
+                Coordinator(archive, "benchmark").issue([f"P{n}" for n in range(devices)]).tokens
+            )
             requests = [
                 _request(token, upload | {"log": f"{number:012x}"})
                 for upload in uploads[-2:]
@@ -52,7 +56,7 @@ def run_fleet(devices: int, database: str | None, say: Callable[[str], None]) ->
                     seconds = asyncio.run(_send_all(port, requests))
                 finally:
                     server.terminate()
-            held = sum(len(summaries) for _, summaries in archive.participants())
+            held = sum(len(it.outcomes) for it in standings(archive))
     say(f"{len(requests):,} requests from {devices:,} devices took {seconds:.1f} s.")
     say(f"The receiver holds {held:,} summaries.")
 

@@ -9,7 +9,7 @@ from edge_agent.decide.decision import Result
 from edge_agent.forecast.runtime import no_runtime
 from edge_agent.report.trial_table import table
 from tests.helpers import local
-from tests.rig.study import Day
+from tests.rig.study import Day, rows_of
 
 USUAL = {"timezone": "Europe/London", "morning": "07:30", "evening": "22:00"}
 FIXED = USUAL | {"timing": "usual-offset", "offset_h": 1}
@@ -51,8 +51,7 @@ def test_an_alarm_rang_when_its_host_says_so_only_if_that_is_prompt(home, told_a
 
 
 def exported(agent, now):
-    columns, rows = table("trial", [("P", agent.summaries(now))])
-    return [dict(zip(columns, row, strict=True)) for row in rows]
+    return rows_of(table("trial", [("P", agent.summaries(now))]))
 
 
 @pytest.mark.parametrize("webhook", [False, True])
@@ -74,7 +73,7 @@ def test_one_that_waited_and_was_dropped_has_failed_though_a_follow_up_came_due(
         day.agent.summaries(local("2025-03-04 05:00"))[-1]["decision"]["deliveries"]["command"]
         == "dropped"
     )
-    assert exported(day.agent, local("2025-03-04 05:00"))[-1]["delivered"] == webhook
+    assert exported(day.agent, local("2025-03-04 05:00"))[-1]["delivered"] == str(+webhook)
     assert (day.agent.windows()[-1].reminder_hour is not None) == webhook
 
 

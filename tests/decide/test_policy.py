@@ -18,7 +18,6 @@ from edge_agent.decide.decision import Result
 from edge_agent.decide.whether.policy import ALWAYS, Learned, Randomised, SendRule
 from edge_agent.decide.whether.receptivity import brushing_policy
 from edge_agent.errors import ConfigError, InputError
-from edge_agent.files.table import write_table
 from edge_agent.forecast.bundle import default_bundle, load_bundle
 from edge_agent.forecast.checksum import CARD
 from edge_agent.forecast.runtime import no_runtime
@@ -203,7 +202,7 @@ def test_a_trials_export_gives_the_next_bundle_its_prior(effect, export, tmp_pat
         with learner(seed, policy="randomised") as agent:
             live(agent, range(80), lambda sent, _: 0.4 + effect * sent, seed=seed)
             people.append((f"P{seed}", agent.summaries(instant(FIRST + 81, 0, UTC))))
-    write_table(tmp_path / "trial.csv", *table("trial", people))
+    (tmp_path / "trial.csv").write_text("".join(table("trial", people)))
     export(tmp_path / "trial.csv", "--out", tmp_path / "bundle")
     prior = load_bundle(tmp_path / "bundle").receptivity
     assert gain_of(prior, np.eye(6)[0]).mean == pytest.approx(effect, abs=0.08)

@@ -11,15 +11,16 @@ from scipy import stats
 from edge_agent import Agent
 from edge_agent.config.home import Home
 from edge_agent.forecast.runtime import no_runtime
+from edge_agent.report.trial_table import dictionary
 from edge_agent.routine.features import FEATURES
 from edge_agent.routine.windows import instant
 from edge_agent.sync.upload import Uploader
 from edge_agent.system.http import encode
 from models.commands.options import load_cohort
 from tests.helpers import MINE, NEIGHBOURS, config, local, run_until
-from tests.rig.study import FIRST, live, reading
+from tests.rig.study import FIRST, live, reading, rows_of
 
-TEXT = {"participant", "window_start", "unavailable_because", "outcome", "timestamp"}
+TEXT = {it["column"] for it in rows_of(dictionary()) if it["type"] in ("text", "time")}
 
 
 def read(path):

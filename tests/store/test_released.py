@@ -14,6 +14,7 @@ from edge_agent.errors import StoreError
 from edge_agent.forecast.bundle import load_bundle
 from tests.helpers import ROOT, config
 from tests.rig.samples import walker
+from tests.rig.study import in_format_1, rows_of
 from tests.rig.trial_life import TRIALS, treatment
 
 RELEASED = ROOT / "tests" / "fixtures" / "released"
@@ -40,7 +41,7 @@ def assert_holds(agent, expected):
             [it.window, it.hour, it.probability, it.result, it.follow_up_result]
             for it in agent.decisions()
         ],
-        "summaries": agent.summaries(NOW),
+        "summaries": in_format_1(agent.summaries(NOW)),
     }
     assert held == {name: expected[name] for name in held}
     assert agent.audit() == []
@@ -106,7 +107,13 @@ def test_a_receivers_database_and_a_summaries_file_give_the_same_table(stored, c
     else:
         assert "P001" in cli("collect", "tokens", "--database", database)
     cli("export", "--format", "trial", "--out", stored / "now.csv", "--database", database)
-    assert (stored / "now.csv").read_text() == (stored / "trial.csv").read_text()
+    now, then = (rows_of((stored / name).read_text()) for name in ("now.csv", "trial.csv"))
+    for row, old in zip(now, then, strict=True):
+        assert list(row)[: len(old)] == list(old)
+        # These now suit MRTAnalysis in an unavailable row too.
+        row["treatment"] = row["drawn"]
+        row["probability"] = row["probability"] if row["decided"] == "1" else "0"
+        assert {name: row[name] for name in old} == old
 
 
 def schema(path):

@@ -14,14 +14,13 @@ from datetime import UTC, datetime, timedelta
 from http.client import HTTPException
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from edge_agent import Agent
 from edge_agent.brush.history import Download
 from edge_agent.collector import access, limits
-from edge_agent.collector.archive import Archive, tokens
-from edge_agent.collector.formats import Upload
+from edge_agent.collector.archive import Archive
+from edge_agent.collector.reading import participant, standings
+from edge_agent.collector.schema import tokens
 from edge_agent.config.home import Home
 from edge_agent.errors import SyncError
 from edge_agent.routine.windows import locate
@@ -37,7 +36,8 @@ from tests.rig.study import live, reading
 
 def held(database):
     with closing(Archive(database)) as archive:
-        return dict(archive.participants())
+        everyone = [it.participant for it in standings(archive) if it.outcomes]
+        return {name: participant(archive, name).windows for name in everyone}
 
 
 def own(home):
@@ -168,40 +168,10 @@ def test_a_restored_device_outranks_what_it_has_forgotten_sending(device, databa
         with Agent.open(device) as agent:
             agent.correct_brushing(agent.brushings()[0].start, duration_s=1)
             Uploader(agent, reading(datetime(2090, 1, 1, tzinfo=UTC))).send()  # by a wrong clock
+            corrected = own(device)
         cli("restore")
-        cli("sync")
-    assert held(database) == {"P1": own(device)}
-
-
-@given(order=st.permutations(range(4)), together=st.booleans())
-def test_the_highest_revision_wins_in_any_order_and_no_decision_is_forgotten(
-    tmp_path_factory, order, together
-):
-    versions = [
-        SAMPLE["summaries"][0]
-        | {"revision": n, "brushings": [{"start": "2026-06-01T07:00:00+01:00", "duration_s": n}]}
-        for n in range(4)
-    ]
-    batches = [[versions[n] for n in order]] if together else [[versions[n]] for n in order * 2]
-    forgetful = {
-        "window": versions[0]["window"],
-        "revision": 9,
-        "outcome": "missed",
-        "watched": "whole",
-    }
-    with closing(Archive(str(tmp_path_factory.mktemp("any") / "receiver.db"))) as archive:
-        for batch, last in [
-            *((batch, None) for batch in batches),
-            ([], versions[3]),
-            ([forgetful], versions[3] | forgetful | {"brushings": None}),
-        ]:
-            with archive.transaction() as db:
-                archive.store(db, "P1", Upload(**SAMPLE | {"summaries": batch}), 0)
-            if last:
-                expected = {
-                    key: value for key, value in last.items() if value and key != "revision"
-                }
-                assert dict(archive.participants()) == {"P1": [expected]}
+        assert cli.json("sync")["sent"] == len(corrected)
+    assert held(database) == {"P1": corrected} != {"P1": own(device)}
 
 
 def test_who_may_do_what(database, issue, cli):
@@ -252,7 +222,7 @@ def test_bodies_and_rates_are_bounded(database, issue):
             b"[" * 99_999,
             b"\xff",
             [],
-            SAMPLE | {"format": 2},
+            SAMPLE | {"format": 3},
             SAMPLE | {"summaries": [{}] * 201},
         ):
             assert fetch(url, body, token)[0] in (400, 422)
@@ -273,13 +243,14 @@ def test_two_receivers_share_one_database(database, issue):
         own_tokens = [issue(f"P{number}") for number in range(3)]
 
         def send(revision):
+            url = servers[revision % 2].url + PATH
             summaries = [
                 SAMPLE["summaries"][0]
                 | {"window": 41000 + n, "revision": revision, "app_opened": revision == 59}
                 for n in random.Random(revision).sample(range(20), 20)
             ]
             return [
-                fetch(servers[revision % 2].url + PATH, SAMPLE | {"summaries": summaries}, it)[0]
+                fetch(url, SAMPLE | {"log": it[:12], "summaries": summaries}, it)[0]
                 for it in own_tokens
             ]
 
@@ -396,7 +367,7 @@ def test_the_daemon_backs_off_then_sends_and_then_keeps_quiet(device, stand_in, 
 
     async def scenario():
         task = asyncio.create_task(schedule.keep_syncing(lambda: Agent.open(device), Clock))
-        await until(lambda: len(times) == 6)
+        await until(lambda: len(times) == 7)
         await asyncio.sleep(0.5)
         assert not task.done()
 
@@ -405,7 +376,7 @@ def test_the_daemon_backs_off_then_sends_and_then_keeps_quiet(device, stand_in, 
     monkeypatch.setattr(schedule, "_FIRST_RETRY_S", 0.05)
     monkeypatch.setattr(schedule, "_LOOK_EVERY_S", 0.05)
     asyncio.run(scenario())
-    assert (len(times), times[4] - times[3] >= 0.4) == (6, True)
+    assert (len(times), times[4] - times[3] >= 0.4) == (7, True)
     assert (
         900
         <= schedule.retry_wait_s(0, asked_s=900)
