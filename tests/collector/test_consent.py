@@ -135,7 +135,7 @@ def test_a_mistyped_token_stops_nothing(study):
 
 
 def test_windows_from_under_another_token_wait_for_a_word(study, cli):
-    kit = study.kit().connect("from another receiver").live(0, 2).connect(study.token()).live(2, 3)
+    kit = study.kit().connect("another-receivers").live(0, 2).connect(study.token()).live(2, 3)
     assert "Kept back 4 windows" in cli._invoke(["--home", kit.home.folder, "sync"]).stderr
     assert stored_days(study)[0] == 2
     cli("--home", kit.home.folder, "sync", "--same-person")

@@ -236,7 +236,7 @@ def test_two_kits_in_one_bathroom_conflict_until_it_is_settled(study):
 
 
 def test_a_summary_from_the_future_is_refused(study):
-    kit = first_kit(study, 1)
+    kit = first_kit(study, 2)
     before, upload = study.rows(), kit.uploads()[-1]
     own = upload["summaries"][0]
     late = [{"start": "2098-01-01T07:00:00+00:00"}]

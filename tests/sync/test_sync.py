@@ -25,7 +25,8 @@ from edge_agent.config.home import Home
 from edge_agent.errors import SyncError
 from edge_agent.routine.windows import locate
 from edge_agent.sync import schedule, upload
-from edge_agent.sync.upload import PATH, Uploader
+from edge_agent.sync.protocol import PATH
+from edge_agent.sync.upload import Uploader
 from models.benchmark.fleet import device_uploads
 from tests.helpers import MINE, config, need_program, until
 from tests.rig.servers import fetch, free_port, receiver
