@@ -1,6 +1,6 @@
 """The options that the workshop's commands share, and what they turn into."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,8 @@ from edge_agent.errors import ConfigError, InputError
 from edge_agent.files.events import MOST_EVENTS, PARTICIPANT_TITLES, read_cohort, read_unobserved
 from edge_agent.files.table import read_table
 from edge_agent.recommend.days import MINUTES
-from models.common.cohort import Cohort
+from models.common.cohort import Cohort, Stated
+from models.common.logged_usual import logs_usual_times, read_logged_usual
 from models.when.evaluate import Recipe, scorable
 from models.which.fit_settings import FitSettings
 
@@ -89,7 +90,11 @@ def recipe_options(prior: str) -> Decorator:
 def load_cohort(events: Path, options: dict[str, Any]) -> Cohort:
     zone = zone_named(options["timezone"])
     times = read_cohort(events, zone, options["date_order"])
-    usual = options["usual"] and read_usual_times(options["usual"], list(times))
+    usual: Mapping[str, Stated]
+    if options["usual"]:
+        usual = read_usual_times(options["usual"], list(times))
+    else:
+        usual = read_logged_usual(events, options["date_order"])
     opens = options["app_opens"] and read_cohort(
         options["app_opens"], zone, options["date_order"], most_in_a_window=MOST_EVENTS
     )
@@ -112,7 +117,7 @@ def train_from_file(events: Path, options: dict[str, Any]) -> "Fit":
     from models.whether.prior import pooled_prior
     from models.whether.trial_export import trial_lessons
 
-    origin = "self-reported" if options["usual"] else "first-week"
+    origin = "self-reported" if options["usual"] or logs_usual_times(events) else "first-week"
     trained_on = f"{cohort.people} people in {events.name}, with their {origin} usual times"
     fit = train(cohort, load_recipe(options), trained_on)
     if lessons := trial_lessons(events, options["date_order"]):

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from edge_agent.arrays import Array
-from edge_agent.config import Config
 from edge_agent.decide.backtest import Reminders, backtest
 from edge_agent.decide.when.base import Planner
 from edge_agent.errors import InputError
@@ -26,6 +25,10 @@ def check_size(people: int, windows: int) -> None:
         )
 
 
+class Stated(Protocol):
+    def usual_hour(self, window: int) -> float: ...
+
+
 class Cohort(NamedTuple):
     names: Array
     windows: Array  # each row begins with a morning
@@ -39,7 +42,7 @@ class Cohort(NamedTuple):
     def recorded(
         cls,
         times: Mapping[str, Sequence[datetime]],
-        stated: Mapping[str, Config] | None = None,
+        stated: Mapping[str, Stated] | None = None,
         app_opens: Mapping[str, Sequence[datetime]] | None = None,
         gaps: Mapping[str, Sequence[int]] | None = None,
     ) -> "Cohort":
@@ -55,7 +58,7 @@ class Cohort(NamedTuple):
             own_length, own_depth = history.brushings.shape
             brushings[row, :own_length, :own_depth] = history.brushings
             enrolled[row, :own_length] = True
-            if stated:
+            if stated and name in stated:
                 usual[row] = [stated[name].usual_hour(window) for window in windows[row].tolist()]
             else:
                 usual[row] = np.resize(history.usual_hours(), length)

@@ -65,10 +65,11 @@ def test_the_receivers_export_trains_a_bundle_and_gaps_are_not_misses(cli, works
     out = run_a_trial(cli, tmp_path, 6, 25, 0)
     cohort = load_cohort(out, dict.fromkeys(["timezone", "date_order", "usual", "app_opens"]))
     assert cohort.unobserved.sum(1).tolist() == [4] * 6
+    assert cohort.usual.tolist() == [[3.5, 6] * (cohort.usual.shape[1] // 2)] * 6  # as stated
     as_missed = cohort._replace(unobserved=~cohort.enrolled).features() - cohort.features()
     assert as_missed[..., FEATURES.index("missed")].max() > 0
     workshop("train", out, "--out", tmp_path / "fit")
-    assert (tmp_path / "fit" / "fit.json").exists()
+    assert "self-reported usual times" in (tmp_path / "fit" / "fit.json").read_text()
     cli(
         "export",
         "--format",

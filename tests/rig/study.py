@@ -71,6 +71,15 @@ def rows_of(lines):
     return list(csv.DictReader("".join(lines).splitlines()))
 
 
+def as_released(rows, columns):
+    """Rows of the trial table, with the released columns as they were in an unavailable row."""
+    undone = (
+        row | {"treatment": row["drawn"]} | ({} if row["decided"] == "1" else {"probability": "0"})
+        for row in rows
+    )
+    return [dict(list(row.items())[: len(columns)]) for row in undone]
+
+
 def day(number):
     return wall_time(FIRST + 2 * number).date()
 

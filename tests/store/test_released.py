@@ -14,7 +14,7 @@ from edge_agent.errors import StoreError
 from edge_agent.forecast.bundle import load_bundle
 from tests.helpers import ROOT, config
 from tests.rig.samples import walker
-from tests.rig.study import in_format_1, rows_of
+from tests.rig.study import as_released, in_format_1, rows_of
 from tests.rig.trial_life import TRIALS, treatment
 
 RELEASED = ROOT / "tests" / "fixtures" / "released"
@@ -108,12 +108,7 @@ def test_a_receivers_database_and_a_summaries_file_give_the_same_table(stored, c
         assert "P001" in cli("collect", "tokens", "--database", database)
     cli("export", "--format", "trial", "--out", stored / "now.csv", "--database", database)
     now, then = (rows_of((stored / name).read_text()) for name in ("now.csv", "trial.csv"))
-    for row, old in zip(now, then, strict=True):
-        assert list(row)[: len(old)] == list(old)
-        # These now suit MRTAnalysis in an unavailable row too.
-        row["treatment"] = row["drawn"]
-        row["probability"] = row["probability"] if row["decided"] == "1" else "0"
-        assert {name: row[name] for name in old} == old
+    assert as_released(now, then[0]) == then
 
 
 def schema(path):
