@@ -131,7 +131,9 @@ def test_a_dropout_is_coded_alike_whether_or_not_the_brush_broadcasts():
             if broadcasts:
                 agent.add_brushing(now)
                 back = rows_at(agent, now + timedelta(hours=12))
-    heard, unheard = ([it | {"watched": ""} for it in rows[:34]] for rows in tables)
+    # The kits learn differently from the silence, so their forecasts part.
+    own = dict.fromkeys(["watched", "candidate_h", "forecast_mean_h", "forecast_sd_h", "sent_at"])
+    heard, unheard = ([it | own for it in rows[:34]] for rows in tables)
     assert heard == unheard
     assert {(it["outcome"], it["unavailable_because"], it["eligible"]) for it in heard[4:]} == {
         ("unobserved", "dropped_out", "1")
