@@ -4,6 +4,7 @@ import math
 
 from edge_agent.brush.tracker import LiveState
 
+LONGEST_VISIT_S = 900
 _AFTER_WAKING_S = 10  # it may have been picked up to be used
 _AFTER_BRUSHING_S = 30  # until then it may be a pause, and the record is not stored
 _STILL_THERE_S = 45

@@ -1,10 +1,12 @@
 """Picks out the user's brush from all those in range."""
 
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import NamedTuple
 
 from edge_agent.brush.brands import recognise
-from edge_agent.brush.brands.base import Advertisement, Brand
-from edge_agent.errors import RadioError
+from edge_agent.brush.brands.base import Advertisement, Brand, Link
+from edge_agent.errors import BondError, RadioError
 
 _HEAD_START_S = 10  # people press the button as they press Enter
 _CLOCK_SLACK_S = 2
@@ -78,3 +80,30 @@ class Pairing:
             "no brush was switched on; close its phone app, take it off the charger, "
             "and switch it on after starting this command"
         )
+
+
+async def introduce(
+    brush: Candidate,
+    connect: Callable[[], AbstractAsyncContextManager[Link]],
+    bond: Callable[[], Awaitable[str]],
+) -> Candidate:
+    """Checks that the brush will talk to us, and bonds if it asks. `bond` gives its address."""
+
+    async def greet() -> None:
+        async with connect() as link:
+            await brush.brand.greet(link)
+
+    if brush.brand.broadcasts:
+        return brush
+    with suppress(BondError):
+        await greet()
+        return brush
+    address = await bond()
+    try:
+        await greet()
+    except BondError as error:
+        raise RadioError(
+            f"the brush still refuses us after bonding ({error}); unpair it from any phone, "
+            "then try again"
+        ) from None
+    return brush._replace(address=address.upper())

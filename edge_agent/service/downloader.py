@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from edge_agent.brush.brands.base import Brand
-from edge_agent.brush.connect_policy import ConnectPolicy
+from edge_agent.brush.connect_policy import LONGEST_VISIT_S, ConnectPolicy
 from edge_agent.brush.history import Cursor, Download
 from edge_agent.clock.trust import Trust
 from edge_agent.errors import BondError, BrushInUseError, RadioError
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from edge_agent.brush.radio import Radio
 
 logger = logging.getLogger(__name__)
-_LONGEST_VISIT_S = 900
 _BOND_ADVICE = "the bond is missing or stale; run `edge-agent pair --brand {}` again"
 
 
@@ -87,7 +86,7 @@ class Downloader:
         try:
             with suppress(BrushInUseError, TimeoutError):
                 async with self._radio.connected(device) as link:
-                    async with asyncio.timeout(_LONGEST_VISIT_S):
+                    async with asyncio.timeout(LONGEST_VISIT_S):
                         await brand.greet(link)
                         await brand.visit(link, visit)
         except RadioError as error:

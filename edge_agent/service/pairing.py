@@ -7,10 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from edge_agent.brush.brands import brand_named
-from edge_agent.brush.brands.base import Advertisement, Brand
-from edge_agent.brush.pairing import SETTLE_S, Candidate, Pairing
+from edge_agent.brush.brands.base import Advertisement
+from edge_agent.brush.pairing import SETTLE_S, Candidate, Pairing, introduce
 from edge_agent.brush.radio import Radio
-from edge_agent.errors import BondError, RadioError
 
 
 async def find_brush(
@@ -31,23 +30,5 @@ async def find_brush(
             await asyncio.wait_for(has_candidate.wait(), timeout_s)
             await asyncio.sleep(0 if address else SETTLE_S)
         brush = pairing.choose()
-        if brush.brand.broadcasts:
-            return brush
         device = devices[brush.address]
-        with suppress(BondError):
-            await _greet(radio, device, brush.brand)
-            return brush
-        brush = brush._replace(address=(await radio.bond(device)).upper())
-        try:
-            await _greet(radio, device, brush.brand)
-        except BondError as error:
-            raise RadioError(
-                f"the brush still refuses us after bonding ({error}); unpair it from any phone, "
-                "then try again"
-            ) from None
-        return brush
-
-
-async def _greet(radio: Radio, device: Any, brand: Brand) -> None:
-    async with radio.connected(device) as link:
-        await brand.greet(link)
+        return await introduce(brush, lambda: radio.connected(device), lambda: radio.bond(device))
