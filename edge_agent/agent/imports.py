@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
 from edge_agent.agent.brushings import derive, groups_between, save
 from edge_agent.agent.log import Log
 from edge_agent.errors import InputError
-from edge_agent.routine.brushing import Account
+from edge_agent.routine.brushing import Account, Brushing
 from edge_agent.routine.merge import edit_of
 from edge_agent.routine.observation import Observation
 from edge_agent.store.brushings import Change
@@ -25,12 +26,13 @@ class _NotKept(Exception):
 
 
 def take(log: Log, accounts: Sequence[Account], name: str, *, dry_run: bool) -> Imported:
-    """One that changes no brushing leaves no trace, so repeating it does not grow the log."""
+    """A repeat that changes no brushing leaves no trace, so it does not grow the log."""
     with suppress(_NotKept), log.writing() as store:
-        number = store.imports.add(name)
-        observations = (Observation.exact(it.brushing, number, it.zone_assumed) for it in accounts)
-        change = save(log, observations)
-        if not (kept := any(change) and not dry_run):
+        # Our own export echoes each correction, and that must not outlast the correction.
+        number, echoes = store.imports.add(name), set(map(_as_written, store.brushings.corrected()))
+        new = (it for it in accounts if not (echoes and _as_written(it.brushing) in echoes))
+        change = save(log, (Observation.exact(it.brushing, number, it.zone_assumed) for it in new))
+        if not (kept := not dry_run and (any(change) or not store.imports.is_repeat(number))):
             raise _NotKept
     rest = max(len(accounts) - change.added - change.changed, 0)
     return Imported(number if kept else None, change.added, change.changed, rest)
@@ -48,3 +50,7 @@ def undo(log: Log, number: int) -> Change:
             log.store.observations.set_edit(kept[0], edit)
     log.store.imports.remove(number)
     return derive(log, [(it.earliest, it.latest) for group in touched for it in group])
+
+
+def _as_written(brushing: Brushing) -> tuple[datetime, float | None]:
+    return brushing.start.replace(tzinfo=None), brushing.duration_s

@@ -40,6 +40,10 @@ class Brushings(Tables):
         query = f"select {BRUSHING} from brushings where window_id = ? order by start"
         return [brushing_from(*row) for row in self._run(query, [window])]
 
+    def corrected(self) -> list[Brushing]:
+        query = f"select {BRUSHING} from brushings where corrected"
+        return [brushing_from(*row) for row in self._run(query)]
+
     def any_in(self, window: int) -> bool:
         return self._value("select exists (select 1 from brushings where window_id = ?)", [window])
 

@@ -32,6 +32,15 @@ class Imports(Tables):
         )
         return [Import._make([*it[:3], local_time(*it[3:5]), local_time(*it[5:])]) for it in rows]
 
+    def is_repeat(self, number: int) -> bool:
+        """Whether earlier ones of the same name hold all its rows."""
+        rows = "select start, duration_s from reports where import_number"
+        earlier = """select number from imports
+            where number < ?1 and name = (select name from imports where number = ?1)"""
+        return not self._value(
+            f"select exists ({rows} = ?1 except {rows} in ({earlier}))", [number]
+        )
+
     def remove(self, number: int) -> None:
         self._run("delete from reports where import_number = ?", [number])
         self._run("delete from imports where number = ?", [number])

@@ -122,6 +122,16 @@ def test_a_table_imported_again_changes_durations_both_ways_until_it_is_undone(p
     assert [seconds for _, seconds in shown(cli)] == [120, 120]
 
 
+def test_a_second_source_that_adds_nothing_still_outlasts_an_undo_of_the_first():
+    with Agent(config()) as agent:
+        first, second, again = (
+            agent.import_brushings([Account(at("07:31", 120))], name).number for name in "abb"
+        )
+        assert (first, second, again) == (1, 2, None)
+        agent.undo_import(first)
+        assert agent.brushings() == [at("07:31", 120)]
+
+
 def test_undoing_an_import_keeps_a_deletion_that_rode_on_it():
     with Agent(config()) as agent:
         number = agent.import_brushings([Account(at("07:31"))], "mine.csv").number

@@ -123,7 +123,7 @@ class Household(RuleBasedStateMachine):
         if said := self.run(name, "import", self.table, "--json", *["--dry-run"] * dry_run):
             said = json.loads(said)
             assert said["added"] == len(after.shown()) - len(person.shown())
-            assert bool(said["number"]) == (after.shown() != person.shown() and not dry_run)
+            assert said["number"] or dry_run or after.shown() == person.shown()
             for time in rows if said["number"] else []:
                 person.log[time].imported[said["number"]] = rows[time]
 
@@ -131,7 +131,11 @@ class Household(RuleBasedStateMachine):
     def import_own_export(self, name):
         out = Path(self.folder.name, "events.csv")
         if self.run(name, "export", "--format=events", "--out", out) and self.person(name).shown():
-            assert json.loads(self.run(name, "import", out, "--json"))["added"] == 0
+            said = json.loads(self.run(name, "import", out, "--json"))
+            assert said["added"] == 0
+            for own in self.people[name].log.values() if said["number"] else []:
+                if own.is_shown and not (own.moved or own.corrected_s):
+                    own.imported[said["number"]] = own.logged_s
 
     @rule(name=people, number=st.integers(1, 3))
     def undo_import(self, name, number):
