@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from edge_agent.agent import alarms, downloads, edits, imports, redating
-from edge_agent.agent.brushings import save
+from edge_agent.agent.brushings import regroup, save
 from edge_agent.agent.deliveries import DeliveryQueue
 from edge_agent.agent.learner import Models
 from edge_agent.agent.live import LiveBrushings
@@ -75,6 +75,8 @@ class Agent:
         with self._log.writing() as store:
             self._live.load(store)
             Study(self._log).follow_settings()
+            if store.must_regroup():
+                regroup(self._log)
 
     @classmethod
     def open(

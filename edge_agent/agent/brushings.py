@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from edge_agent.agent.log import Log
+from edge_agent.routine.brushing import LATEST
 from edge_agent.routine.merge import edit_of, edited, group_by_brushing, is_deleted, merged
 from edge_agent.routine.observation import NEAR_S, REACH_S, Group, Observation
 from edge_agent.store.brushings import Change
@@ -46,6 +47,19 @@ def derive(log: Log, changed: Ranges) -> Change:
     kept = ((merged(group), edit_of(group)) for group in groups if not is_deleted(group))
     shown = ((int(it.start.timestamp()), edited(it, edit)) for it, edit in kept)
     return log.store.brushings.replace(*region, shown, log.calendar)
+
+
+def regroup(log: Log) -> None:
+    """After an upgrade. Whoever deleted one of a double meant the other to stay."""
+    store, always = log.store, (0, LATEST.timestamp())
+    was_shown = store.brushings.found_at()
+    for group in group_by_brushing(store.observations.between(*always)):
+        deleted = [it for it in group if it.edit and it.edit.deleted]
+        if deleted and any(it.start in was_shown for it in group if it not in deleted):
+            for observation in deleted:
+                store.observations.set_edit(observation, None)
+    derive(log, [always])
+    store.regrouped()
 
 
 def groups_between(log: Log, first: float, last: float) -> list[Group]:

@@ -17,7 +17,9 @@ class Brushes(Tables):
         for brush in self.all():
             if brush.address == address.upper():
                 return brush
-        raise InputError(f"{address} is not a paired brush; `edge-agent status` lists those that are")
+        raise InputError(
+            f"{address} is not a paired brush; `edge-agent status` lists those that are"
+        )
 
     def put(self, brush: Brush) -> None:
         state = asdict(brush)

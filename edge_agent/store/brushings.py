@@ -40,6 +40,9 @@ class Brushings(Tables):
         query = f"select {BRUSHING} from brushings where window_id = ? order by start"
         return [brushing_from(*row) for row in self._run(query, [window])]
 
+    def found_at(self) -> set[int]:
+        return set(self._column("select found_at from brushings"))
+
     def corrected(self) -> list[Brushing]:
         query = f"select {BRUSHING} from brushings where corrected"
         return [brushing_from(*row) for row in self._run(query)]

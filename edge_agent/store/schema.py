@@ -120,7 +120,9 @@ alter table reports add column clock_unchecked integer not null default 0;
 alter table brushings add column clock_unchecked integer not null default 0;
 create index edited_reports on reports (latest) where edit is not null;
 create index reports_with_no_offset on reports (latest) where zone_assumed;
-create table unchecked {_SPAN}"""
+create table unchecked {_SPAN};
+alter table device add column must_regroup integer not null default 0;
+update device set must_regroup = 1"""
 
 _STUDY = """
 create table memberships (

@@ -40,6 +40,13 @@ class Store(Tables):
         self._run("insert or ignore into device (id, seed) values (1, ?)", [fresh])
         return self._value("select seed from device")
 
+    def must_regroup(self) -> bool:
+        """Whether the brushings were derived by an earlier release's rule."""
+        return self._value("select must_regroup from device")
+
+    def regrouped(self) -> None:
+        self._run("update device set must_regroup = 0")
+
     def calendar(self) -> str:
         return self._value("select calendar from device")
 

@@ -4,7 +4,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pytest
 
@@ -12,6 +12,7 @@ from edge_agent import Agent, Companion, DaySeries, Recommender
 from edge_agent.decide.decision import Result
 from edge_agent.errors import StoreError
 from edge_agent.forecast.bundle import load_bundle
+from edge_agent.routine.windows import locate
 from tests.helpers import ROOT, config
 from tests.rig.samples import walker
 from tests.rig.study import as_released, in_format_1, rows_of
@@ -57,6 +58,26 @@ def test_a_home_opens_whole_and_carries_on(stored, folder, person):
     with Agent.open(stored / folder, person) as agent:
         assert agent.add_brushing(NOW)
         assert agent.upcoming(NOW).reminder.at > NOW
+
+
+@pytest.mark.parametrize("one_was_deleted", [False, True])
+def test_a_double_becomes_one_brushing_even_if_its_copy_was_deleted(stored, one_was_deleted):
+    start, edit = int(NOW.timestamp()) - 10**8, "[true, null, null]" if one_was_deleted else None
+    with closing(sqlite3.connect(stored / "household/agent.db")) as db, db:
+        for at, own_edit in ((start, None), (start + 9, edit)):
+            db.execute(
+                """insert into reports (key, earliest, latest, rank, edit, start, brush,
+                utc_offset_s) values (?1, ?1, ?1, 0, ?2, ?1, '', 0)""",
+                [at, own_edit],
+            )
+            db.execute(
+                """insert into brushings (found_at, window_id, hour, start, brush, utc_offset_s)
+                select ?1, ?2, ?3, ?1, '', 0 where ?4 is null""",
+                [at, *locate(datetime.fromtimestamp(at, UTC)), own_edit],
+            )
+    with Agent.open(stored / "household") as agent:
+        first, *rest = agent.brushings()
+    assert (first.start.timestamp(), len(rest)) == (start, len(EXPECTED["Alex"]["brushings"]))
 
 
 def test_a_backup_restores_whole(stored, cli):
