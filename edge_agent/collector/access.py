@@ -70,10 +70,16 @@ def holders(archive: Archive) -> list[dict[str, Any]]:
 
 def admit(db: sql.Connection, token: str, role: Role, now: float, log: str | None = None) -> str:
     """The holder's name. Or else it raises `RefusedError`."""
-    asked = {"given": token_hash(token), "now": int(now // 60), "own_log": log}
+    return admit_hash(db, token_hash(token), role, now, log)
+
+
+def admit_hash(
+    db: sql.Connection, hashed: str, role: Role, now: float, log: str | None = None
+) -> str:
+    asked = {"given": hashed, "now": int(now // 60), "own_log": log}
     holder = db.execute(_COUNT_CALL, asked).first()
     if holder is None:
-        name = db.scalar(sql.select(tokens.c.name).where(_GIVEN), {"given": asked["given"]})
+        name = db.scalar(sql.select(tokens.c.name).where(_GIVEN), {"given": hashed})
         ended = None if name is None else Ended.REVOKED if name else Ended.ERASED
         raise RefusedError(401, "the token is unknown or revoked", ended)
     if holder.role != role:

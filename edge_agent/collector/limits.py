@@ -14,7 +14,7 @@ _BODY_WITHIN_S = 60
 
 
 class Limits:
-    """A refused caller is slowed by address and token, so a shared proxy locks nobody else out."""
+    """A refused caller is slowed by address and credential, so a proxy locks nobody else out."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -25,7 +25,8 @@ class Limits:
             return await self._app(scope, receive, send)
         if self._minute != (minute := int(time.time() // 60)):
             self._minute, self._refusals = minute, Counter()
-        caller = hash(((scope["client"] or [""])[0], dict(scope["headers"]).get(b"authorization")))
+        address, headers = (scope["client"] or [""])[0], dict(scope["headers"])
+        caller = hash((address, headers.get(b"authorization") or headers.get(b"cookie")))
         if self._refusals[caller] >= REFUSALS_A_MINUTE:
             refusal = JSONResponse({"detail": "too many refusals"}, 429, {"Retry-After": "60"})
             return await refusal(scope, receive, send)

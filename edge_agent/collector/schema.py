@@ -20,6 +20,19 @@ tokens = sql.Table(
     sql.Column("minute", sql.BigInteger, nullable=False, default=0),
     sql.Column("calls", sql.Integer, nullable=False, default=0),
 )
+sessions = sql.Table(
+    "sessions",
+    metadata,
+    sql.Column("hash", sql.Text, primary_key=True),
+    sql.Column("token", sql.Text, nullable=False),  # the hash of the researcher's that began it
+    sql.Column("ends_at", sql.BigInteger, nullable=False),
+)
+digests = sql.Table(  # the last day on which each recipient got the daily digest
+    "digests",
+    metadata,
+    sql.Column("recipient", sql.BigInteger, primary_key=True, autoincrement=False),
+    sql.Column("day", sql.Text, nullable=False),
+)
 accounts = sql.Table(
     "accounts",
     metadata,

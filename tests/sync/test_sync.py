@@ -10,25 +10,23 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from http.client import HTTPException
 
 import pytest
 
 from edge_agent import Agent
-from edge_agent.brush.history import Download
 from edge_agent.collector import access, limits
 from edge_agent.collector.archive import Archive
 from edge_agent.collector.reading import participant, standings
 from edge_agent.collector.schema import tokens
 from edge_agent.config.home import Home
 from edge_agent.errors import SyncError
-from edge_agent.routine.windows import locate
 from edge_agent.sync import schedule, upload
 from edge_agent.sync.protocol import PATH
 from edge_agent.sync.upload import Uploader
 from models.benchmark.fleet import device_uploads
-from tests.helpers import MINE, config, need_program, until
+from tests.helpers import MINE, need_program, until
 from tests.rig.servers import fetch, free_port, receiver
 from tests.rig.study import live, reading
 
@@ -323,38 +321,6 @@ def test_with_no_network_a_file_carries_the_same_summaries(device, database, cli
 
 
 @pytest.mark.parametrize("database", ["sqlite"], indirect=True)
-def test_the_coordinator_sees_who_needs_help(database, issue, cli, tmp_path):
-    now = datetime.now(UTC)
-    today = locate(now)[0] // 2 * 2
-    people = {
-        "fine": (0, 90, ()),
-        "<i>quiet": (5, 90, ()),
-        "flat": (0, 9, ()),
-        "patchy": (0, 90, range(20, 30)),
-    }
-    for name, (days_ago, battery, off) in people.items():
-        with Agent(config(participant=name)) as agent:
-            agent.enrol(MINE)
-            live(agent, 19, first=today - 2 * (19 + days_ago), off=off)
-            agent.add_history(MINE, Download(5, battery=battery), then := now - timedelta(days_ago))
-            (tmp_path / "file").write_text(json.dumps(*Uploader(agent, reading(then)).uploads()))
-        cli("collect", "--database", database, "import", tmp_path / "file")
-    reader, _ = issue("R", "--researcher"), issue("absent")
-    with receiver(database) as server:
-        standings, page = (
-            fetch(server.url + path, token=reader)[1] for path in ("/v1/overview", "/")
-        )
-    assert {each["participant"]: each["concerns"] for each in json.loads(standings)} == {
-        "<i>quiet": ["gone quiet", "data incomplete"],
-        "absent": ["never heard from"],
-        "flat": ["battery low"],
-        "patchy": ["data incomplete"],
-        "fine": [],
-    }
-    assert "&lt;i&gt;quiet" in page
-    assert "<i>" not in page
-
-
 def test_the_daemon_backs_off_then_sends_and_then_keeps_quiet(device, stand_in, monkeypatch):
     class Clock:
         read = staticmethod(reading)

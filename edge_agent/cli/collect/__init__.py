@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from edge_agent.cli.collect.common import database_option, open_archive
+from edge_agent.cli.collect.digest import digest, run_in_option
 from edge_agent.cli.collect.enrolment import enrol, erase, participants, withdraw
 from edge_agent.cli.collect.kits import conflicts, kits, settle, swap
 from edge_agent.cli.collect.records import dictionary, import_, log, missing
@@ -21,7 +22,7 @@ _EXISTING = click.Path(exists=True, dir_okay=False)
     invoke_without_command=True,
     commands=[
         *(enrol, participants, withdraw, erase, token, tokens, revoke),
-        *(swap, kits, conflicts, settle, import_, missing, log, dictionary),
+        *(swap, kits, conflicts, settle, import_, missing, log, dictionary, digest),
     ],
 )
 @database_option
@@ -32,8 +33,9 @@ _EXISTING = click.Path(exists=True, dir_okay=False)
     "--key", "ssl_keyfile", type=_EXISTING, help="Its private key, if that is in another file."
 )
 @click.option("--behind-proxy", is_flag=True, help="A proxy on a private network provides HTTPS.")
+@run_in_option
 @click.pass_context
-def collect(context: click.Context, /, behind_proxy: bool, **listen: Any) -> None:
+def collect(context: click.Context, /, behind_proxy: bool, run_in: int, **listen: Any) -> None:
     """Run the receiver or, with a COMMAND, look after it."""
     from edge_agent.system.http import is_loopback
 
@@ -48,4 +50,4 @@ def collect(context: click.Context, /, behind_proxy: bool, **listen: Any) -> Non
 
         from edge_agent.collector.app import make_app
 
-        uvicorn.run(make_app(archive), **listen, **_SERVER)
+        uvicorn.run(make_app(archive, run_in, behind_proxy=behind_proxy), **listen, **_SERVER)
