@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlencode
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
-from edge_agent.collector import overview, participant_page, reading, sessions
+from edge_agent.collector import names, overview, participant_page, reading, sessions
 from edge_agent.collector.access import RefusedError
 from edge_agent.collector.archive import Archive
 from edge_agent.collector.concerns import CONCERNS, Urgency, span, weekday
@@ -96,6 +96,8 @@ def page_routes(archive: Archive, run_in_days: int, behind_proxy: bool) -> APIRo
         try:
             if not (action := participant_page.ACTIONS.get(form.get("action", ""))):
                 raise InputError("the form names no action")
+            with archive.transaction(write=False) as db:
+                name = names.known(db, name)  # or a stale page could enrol an erased person again
             action(Coordinator(archive, by), name, form)
         except (InputError, ConfigError) as error:
             return participant_view(request, by, name, 422, mistake=str(error), typed=form)

@@ -84,6 +84,12 @@ def _mark_missing(coordinator: Coordinator, name: str, form: Form) -> None:
     coordinator.mark_missing(name, first, last, None if "undo" in form else form.get("reason", ""))
 
 
+def _set_dates(coordinator: Coordinator, name: str, form: Form) -> None:
+    fields = ("consent", "start", "end")
+    days = {it: check_day(f"the {it}", form[it]) if it in form else None for it in fields}
+    coordinator.enrol({name: days})
+
+
 def _withdraw(coordinator: Coordinator, name: str, form: Form) -> None:
     coordinator.withdraw(name, check_day("the day", form.get("from", "")))
 
@@ -104,6 +110,7 @@ ACTIONS: dict[str, Callable[[Coordinator, str, Form], None]] = {
     "settle": _settle,
     "swap": _date_swap,
     "missing": _mark_missing,
+    "dates": _set_dates,
     "withdraw": _withdraw,
     "reinstate": _reinstate,
 }

@@ -211,6 +211,7 @@ def test_changes_are_logged_under_the_signed_in_name_and_mistakes_change_nothing
         ({"action": "settle", "window": "x"}, "must be a number"),
         ({"action": "settle", "window": "all", "kit": "1"}, "no such conflict"),
         ({"action": "swap", "kit": "9", "on": "2026-01-01"}, "has no kit 9"),
+        ({"action": "dates", "start": "2026-02-01", "end": "2026-01-01"}, "before starting"),
         ({"action": "erase"}, "names no action"),
     ]:
         page = post(**form)
@@ -224,4 +225,7 @@ def test_changes_are_logged_under_the_signed_in_name_and_mistakes_change_nothing
     assert "Undo the withdrawal" in visitor.ask("/participant?name=fine").text
     post(action="reinstate")
     assert held().windows == before.windows
-    assert [it.by for it in held().actions[len(before.actions) :]] == ["Dr Zoë"] * 4
+    post(action="dates", consent="", start="2026-01-01", end="")
+    assert held().standing[1:4] == (None, "2026-01-01", None)
+    assert visitor.ask("/participant?name=erased", {"action": "dates"}).status == 404
+    assert [it.by for it in held().actions[len(before.actions) :]] == ["Dr Zoë"] * 5

@@ -320,7 +320,6 @@ def test_with_no_network_a_file_carries_the_same_summaries(device, database, cli
     assert "another log" in cli.refused("collect", "--database", database, "import", old)
 
 
-@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 def test_the_daemon_backs_off_then_sends_and_then_keeps_quiet(device, stand_in, monkeypatch):
     class Clock:
         read = staticmethod(reading)
