@@ -22,20 +22,23 @@ _PARTS = (
     "calls",
     "simulator",
     "recommender",
+    "receiver",
 )
 
 
 @click.command()
 @click.option("--only", default=",".join(_PARTS), show_default=True, callback=some_of(_PARTS))
 @click.option("--steps", type=FILE, help="Real steps for the recommender. Default: simulated.")
-def benchmark(only: list[str], steps: Path | None) -> None:
-    """Measure footprint and speed beside their baselines. All of it takes about ten minutes."""
-    from models.benchmark import commands, footprint, inner, recommender
+@click.option("--participants", type=click.IntRange(1, 10**6), default=10_000, show_default=True)
+def benchmark(only: list[str], steps: Path | None, participants: int) -> None:
+    """Measure footprint and speed beside their baselines. All of it takes about twenty minutes."""
+    from models.benchmark import commands, fleet, footprint, inner, recommender
 
     parts: tuple[Callable[[Path], str], ...] = (
         *(footprint.daemon, footprint.year, inner.frames, inner.regression),
         *(commands.start_up, commands.growth, commands.calls),
         *(inner.simulator, partial(recommender.recommender, steps=steps)),
+        partial(fleet.receiver, participants=participants),
     )
     click.echo(f"Python {platform.python_version()}, numpy {np.__version__}, {platform.machine()}")
     for name, part in zip(_PARTS, parts, strict=True):
