@@ -11,6 +11,8 @@ from edge_agent.routine.periods import ALL_WINDOWS, day_windows, overlap
 from edge_agent.store.memberships import Membership
 from edge_agent.system.tokens import tag_of
 
+_A_DAY = 2  # windows
+
 
 class Ended(StrEnum):
     REVOKED = "revoked"
@@ -78,12 +80,17 @@ class Study:
         if terms.ended is Ended.ERASED:
             return []
         has_start, spans = bool(config.study_start or terms.start), list[range]()
+        last = None  # the membership before, if its windows count
         for membership, span, is_own in self._spans():
-            if is_own and (has_start or membership.in_trial):
-                follows_on = spans and spans[-1].stop == span.start
-                if not (has_start or follows_on):
-                    span = range(self._joined(membership), span.stop)
-                spans += [span] if span else []
+            if not (is_own and (has_start or membership.in_trial)):
+                last = None
+                continue
+            if not (has_start or (last and last.is_named)):
+                # A kit may lie on a shelf between a test and its first participant.
+                spans += [span[:_A_DAY]] if last else []
+                span = range(self._joined(membership), span.stop)
+            spans.append(span)
+            last = membership if span else None
         return [it for span in spans if (it := overlap(span, self._enrolled(terms)))]
 
     def held_back(self) -> list[range]:
@@ -95,7 +102,7 @@ class Study:
         current = (known := self._table.all())[-1]
         for it in known:
             claimed = it._replace(participant=current.participant, token=current.token)
-            self._table.put(claimed if it.participant or it.token else it)
+            self._table.put(claimed if it.is_named else it)
 
     def kit(self) -> dict[str, Any]:
         """What lets a receiver tell this kit from its clones, and when it came to this person."""

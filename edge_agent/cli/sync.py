@@ -84,6 +84,6 @@ def wipe(person: PersonFolder, yes: bool) -> None:
     if unsent:
         raise InputError(
             f"the study has not had {count(unsent, 'window')} yet; run `edge-agent sync --final`, "
-            "with `--out FILE` if the receiver cannot be reached"
+            "with `--out FILE` if that fails, or discard them with `edge-agent erase`"
         )
     click.get_current_context().invoke(erase, yes=yes)

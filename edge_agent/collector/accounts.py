@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from edge_agent.agent.summary import WATCH_ORDER, Summary, is_dated
@@ -39,10 +40,10 @@ def one_kit(accounts: Iterable[Account]) -> Summary:
 
     So its corrections hold, and a restore from any kind of backup loses nothing.
     """
-    ordered = sorted(accounts, key=lambda it: (it.revision, it.digest))
-    known, *later = (it.summary for it in ordered)
-    for summary in later:
-        known = _revised(known, summary)
+    first, *later = sorted(accounts, key=attrgetter("revision", "digest"))
+    known = first.summary
+    for account in later:
+        known = _revised(known, account.summary)
     return known
 
 
@@ -56,6 +57,8 @@ def several_kits(summaries: Sequence[Summary]) -> Summary:
 
 def conflict_in(summaries: Sequence[Summary]) -> Conflict | None:
     """Even two draws that agree are not one draw at the stated probability."""
+    if len(summaries) < 2:
+        return None
     draws = [it["decision"] for it in summaries if it.get("decision", {}).get("available")]
     if any(it != draws[0] for it in draws):
         return Conflict.TWO_DRAWS

@@ -23,7 +23,7 @@ class Kind(StrEnum):
     WITHDRAW = "withdraw"  # on, which is None to undo it
     TOKEN = "token"  # token, its tag; or researcher, a name
     REVOKE = "revoke"  # nothing; or researcher
-    SWAP = "swap"  # on; and a new token's tag, or a known kit
+    SWAP = "swap"  # on, which is None to undo the last; and a new token's tag, or a known kit
     MISSING = "missing"  # first, last and reason, which is None to undo it
     SETTLE = "settle"  # window, and the kit to believe or None
     IMPORT = "import"  # kit
@@ -52,6 +52,8 @@ class Action(NamedTuple):
                 return f"issued a token to {who}"
             case Kind.REVOKE:
                 return f"revoked the token of {who}"
+            case Kind.SWAP if said["on"] is None:
+                return f"undid the last swap of {who}"
             case Kind.SWAP:
                 return f"swapped the kit of {who} on {said['on']}"
             case Kind.MISSING:
@@ -130,6 +132,8 @@ class Enrolment:
                 self.withdrawn = _day(details["on"])
             case Kind.REVOKE:
                 self.revoked = True
+            case Kind.SWAP if details["on"] is None:
+                del self.tokens[self.swaps.pop().token or ""]
             case Kind.SWAP:
                 on = date.fromisoformat(details["on"])
                 self.swaps.append(Swap(action.id, on, tag, details.get("kit")))

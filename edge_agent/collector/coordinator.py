@@ -12,12 +12,12 @@ import sqlalchemy as sql
 from edge_agent.collector import names, schema
 from edge_agent.collector.access import Role, add_tokens, end_tokens
 from edge_agent.collector.accounts import digest_of
-from edge_agent.collector.actions import Enrolment, Kind, enrolments, record
+from edge_agent.collector.actions import Enrolment, Kind, Swap, enrolments, record
 from edge_agent.collector.archive import Archive
 from edge_agent.collector.reading import conflicts_of, kits_known
 from edge_agent.collector.records import accounts_of, batches, put, refresh
 from edge_agent.config.checks import check_setting, check_text
-from edge_agent.errors import InputError
+from edge_agent.errors import InputError, StoreError
 from edge_agent.routine.periods import window_name
 from edge_agent.system.tokens import tag_of
 
@@ -110,9 +110,24 @@ class Coordinator:
         """A token for the kit that takes over on that day. The old kit can still send its past."""
         with self._acting() as (db, done):
             name = names.known(db, typed)
+            if waiting := _unheard_swap(db, name):
+                raise InputError(
+                    f"the kit that was to serve {name!r} from {waiting.on} has not been heard yet; "
+                    "`collect swap --undo` cancels that swap"
+                )
             token = add_tokens(db, [name], Role.DEVICE)[name]
             done.append((name, Kind.SWAP, {"on": on, "token": tag_of(token)}))
         return token
+
+    def undo_swap(self, typed: str) -> None:
+        """Cancel the last swap and end its token, if its kit has not been heard."""
+        with self._acting() as (db, done):
+            name, tokens = names.known(db, typed), schema.tokens
+            if not (waiting := _unheard_swap(db, name)):
+                raise InputError(f"{name!r} has no swap that waits for its kit; see `collect kits`")
+            theirs = tokens.c.name == name, tokens.c.hash.startswith(waiting.token)
+            db.execute(tokens.update().where(*theirs).values(revoked=True))
+            done.append((name, Kind.SWAP, {"on": None}))
 
     def date_swap(self, typed: str, kit: int, on: date) -> None:
         """Say on which day a kit that has been heard took over. `kit` is its number, from 1."""
@@ -161,7 +176,11 @@ class Coordinator:
             blank = {"name": "", "revoked": True, "log": None, "minute": 0, "calls": 0}
             db.execute(tokens.update().where(*theirs).values(blank))
             done.append((None, Kind.ERASE, {}))
-        self.archive.scrub()
+        try:
+            self.archive.scrub()
+        except StoreError as error:
+            problem = f"{name!r} is erased, but the database's free space may hold traces ({error})"
+            raise StoreError(f"{problem}; run VACUUM on it") from None
 
     @contextmanager
     def _acting(self) -> Iterator[tuple[sql.Connection, _Done]]:
@@ -184,6 +203,16 @@ def _check_dates(name: str, enrolment: Enrolment) -> None:
         raise InputError(f"{name!r} would start on {start}, before consenting on {consent}")
     if start and end and end < start:
         raise InputError(f"{name!r} would end on {end}, before starting on {start}")
+
+
+def _unheard_swap(db: sql.Connection, name: str) -> Swap | None:
+    """The last swap, if no token has been issued since and no kit has come in its place."""
+    enrolment, kits = enrolments(db, [name])[name], kits_known(db, name)
+    if not enrolment.swaps or (last := enrolment.swaps[-1]).token not in [*enrolment.tokens][-1:]:
+        return None
+    offline = [kit for kit in kits[1:] if not kit.tokens]
+    came = any(last.order in kit.tokens for kit in kits) or len(offline) >= len(enrolment.swaps)
+    return None if came else last
 
 
 def _kit_id(db: sql.Connection, name: str, number: int) -> str:

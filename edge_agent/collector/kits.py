@@ -30,7 +30,7 @@ class Kit:
 
     @property
     def log(self) -> str:
-        return self.ids[0].partition(".")[0]
+        return log_of(self.ids[0])
 
     def serves(self, window: int) -> bool:
         return any(window in period for period in self.periods)
@@ -48,6 +48,10 @@ def kits_of(accounts: Iterable[Account], enrolment: Enrolment) -> list[Kit]:
     return kits
 
 
+def log_of(kit: str) -> str:
+    return kit.partition(".")[0]
+
+
 def token_of(kit: str) -> str:
     return kit.partition(".")[2]
 
@@ -61,7 +65,7 @@ def _by_kit(accounts: Iterable[Account]) -> list[list[Account]]:
     for it in accounts:
         own[it.kit].append(it)
         if it.first_token:
-            signs[it.kit].add(f"{it.kit.partition('.')[0]}.{it.first_token}")
+            signs[it.kit].add(f"{log_of(it.kit)}.{it.first_token}")
         if "brushings" in it.summary and "decision" in it.summary:
             signs[it.kit].add(str(it.digest))
     groups: list[tuple[set[str], list[Account]]] = []

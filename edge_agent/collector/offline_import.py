@@ -10,9 +10,10 @@ from pydantic import ValidationError
 
 from edge_agent.collector import names
 from edge_agent.collector.accounts import digest_of
-from edge_agent.collector.actions import Kind, enrolments, record
+from edge_agent.collector.actions import Kind, record
 from edge_agent.collector.archive import Archive
 from edge_agent.collector.formats import Upload, first_problem
+from edge_agent.collector.kits import log_of
 from edge_agent.collector.receive import Arrival, digests, receive
 from edge_agent.collector.records import refresh, standings_of
 from edge_agent.collector.schema import erased, tokens
@@ -48,33 +49,35 @@ def import_file(archive: Archive, path: Path, participant: str | None, by: str) 
 
 def _owner(db: sql.Connection, path: Path, uploads: list[Upload], given: str | None) -> str:
     """Whose the file is, if it may be taken in."""
-    first = uploads[0]
-    if not (typed := given or first.participant):
+    first, holder = uploads[0], _holder(db, uploads[0].kit.token)
+    was_erased = InputError(f"{path} is from a participant who was erased; delete it")
+    if holder == "" or any(_is_erased(db, digests(it)) for it in uploads):
+        raise was_erased
+    if not (typed := given or first.participant or holder):
         raise InputError(f"{path} does not say whose it is; pass --participant")
     [name] = names.known_or_new(db, [typed])
-    standing = standings_of(db, [name]).get(name)
-    signs = [digests(it) for it in uploads] + [[digest_of(names.likeness(name))]] * (not standing)
-    holders = set(db.scalars(_holders(first.kit.token))) if first.kit.token else set()
-    if "" in holders or any(
-        db.scalar(erased.select().where(erased.c.digest.in_(it))) for it in signs
-    ):
-        raise InputError(f"{path} is from a participant who was erased; delete it")
-    if not holders and first.participant and standings_of(db, [first.participant]):
-        holders = {first.participant}
-    if holders and name not in holders:
-        raise InputError(f"{path} is from the kit of {min(holders)!r}, not of {name!r}")
-    if enrolments(db, [name])[name].revoked:
+    known = standings_of(db, {name, first.participant or name})
+    if name not in known and _is_erased(db, [digest_of(names.likeness(name))]):
+        raise was_erased
+    owner = holder or (first.participant if first.participant in known else name)
+    if owner != name:
+        raise InputError(f"{path} is from the kit of {owner!r}, not of {name!r}")
+    if name in known and known[name].revoked:
         raise InputError(f"{name!r} was revoked; to take their files again, issue them a token")
-    logs = {kit.partition(".")[0] for kit in standing.kits.split()} if standing else set()
-    if not given and logs and first.log not in logs:
+    logs = set(map(log_of, known[name].kits.split())) if name in known else set()
+    if logs and first.log not in logs and not (given or holder):
         raise InputError(
             f"{name!r} has summaries from another log; to add these, pass --participant"
         )
     return name
 
 
-def _holders(tag: str) -> sql.Select[str]:
-    return sql.select(tokens.c.name).where(tokens.c.hash.startswith(tag))
+def _holder(db: sql.Connection, tag: str | None) -> str | None:
+    return tag and db.scalar(sql.select(tokens.c.name).where(tokens.c.hash.startswith(tag)))
+
+
+def _is_erased(db: sql.Connection, signs: list[int]) -> bool:
+    return db.scalar(erased.select().where(erased.c.digest.in_(signs))) is not None
 
 
 def _uploads(path: Path) -> Iterator[Upload]:

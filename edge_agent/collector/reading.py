@@ -12,7 +12,7 @@ from edge_agent.collector import names
 from edge_agent.collector.accounts import conflict_in
 from edge_agent.collector.actions import Action, Enrolment, enrolments, logged
 from edge_agent.collector.archive import Archive
-from edge_agent.collector.derive import derive, serving
+from edge_agent.collector.derive import derive, speakers
 from edge_agent.collector.kits import Kit, kits_of
 from edge_agent.collector.records import accounts_of, batches, standings_of
 from edge_agent.collector.schema import participants, windows
@@ -80,8 +80,8 @@ def kits_known(db: sql.Connection, name: str) -> list[Kit]:
 
 def conflicts_of(db: sql.Connection, name: str, *, settled_too: bool = False) -> list[Disputed]:
     kits, enrolment, found = kits_known(db, name), enrolments(db, [name])[name], []
-    for window in sorted({it for kit in kits for it in kit.summaries if it in enrolment.windows}):
-        said = {kits.index(kit) + 1: kit.summaries[window] for kit in serving(window, kits)}
+    for window, speaking in speakers(kits, enrolment).items():
+        said = {kits.index(kit) + 1: kit.summaries[window] for kit in speaking}
         conflict = conflict_in(list(said.values()))
         if conflict and (settled_too or window not in enrolment.settled):
             found.append(Disputed(name, window, conflict, said))

@@ -1,16 +1,17 @@
 """Takes uploads into the record, whether they came by HTTP or in a file."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
+from pydantic_core import from_json
 
 from edge_agent.collector import formats
 from edge_agent.collector.accounts import Account, digest_of
 from edge_agent.collector.actions import RECEIVER, Enrolment, Kind, enrolments, record
 from edge_agent.collector.derive import derive
+from edge_agent.collector.kits import token_of
 from edge_agent.collector.records import Changes, accounts_of, latest_window, put, standings_of
 from edge_agent.collector.schema import accounts, erased
 from edge_agent.collector.standing import Standing
@@ -45,7 +46,7 @@ def receive(db: sql.Connection, arrivals: Sequence[Arrival], now: float) -> list
     taken: dict[str, list[_Offered]] = defaultdict(list)
     for arrival, own in zip(arrivals, offers, strict=True):
         name = arrival.participant
-        own[:] = [_if_enrolled(it, enrolled[name]) for it in own]
+        own[:] = _if_enrolled(own, enrolled[name], arrival.kit)
         taken[name] += [it for it in own if isinstance(it, _Offered)]
         standings[name] = _heard(standings[name], arrival, enrolled[name])
     held = _store(db, taken, standings, enrolled, now)
@@ -76,16 +77,21 @@ def _offers(arrival: Arrival, now: float) -> Iterator[_Offered | str]:
         else:
             digest = digest_of(upload.log, text := it.text())
             joined = upload.kit.first_token, upload.kit.since
-            account = Account(it.window, kit, it.revision, digest, *joined, json.loads(text))
+            account = Account(it.window, kit, it.revision, digest, *joined, from_json(text))
             yield _Offered(account, text)
 
 
-def _if_enrolled(offer: _Offered | str, enrolment: Enrolment) -> _Offered | str:
-    if isinstance(offer, str):
-        return offer
-    if offer.account.window < enrolment.reused.get(offer.account.kit, 0):
-        return SOMEBODY_ELSES
-    return offer if offer.account.window in enrolment.windows else NOT_ENROLLED
+def _if_enrolled(
+    offers: Sequence[_Offered | str], enrolment: Enrolment, kit: str
+) -> Iterator[_Offered | str]:
+    enrolled, first_own = enrolment.windows, enrolment.reused.get(kit, 0)
+    for it in offers:
+        if isinstance(it, str):
+            yield it
+        elif it.account.window < first_own:
+            yield SOMEBODY_ELSES
+        else:
+            yield it if it.account.window in enrolled else NOT_ENROLLED
 
 
 def _note_reused_kits(
@@ -129,7 +135,9 @@ def _note_reused_kits(
 
 def _heard(standing: Standing, arrival: Arrival, enrolment: Enrolment) -> Standing:
     """A kit that has been replaced says nothing of how the participant is doing."""
-    if arrival.token in list(enrolment.tokens)[:-1] and standing.heard_at:
+    tags = list(enrolment.tokens)
+    later = tags[tags.index(arrival.token) + 1 :] if arrival.token in tags else []
+    if any(token_of(kit) in later for kit in standing.kits.split()):
         return standing
     if (heard_at := int(arrival.heard_at)) < (standing.heard_at or 0):
         return standing

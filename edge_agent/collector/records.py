@@ -3,7 +3,6 @@
 Each call takes many participants, as a statement costs far more than a row.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
@@ -11,7 +10,7 @@ from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import sqlalchemy as sql
-from sqlalchemy.dialects import postgresql, sqlite
+from pydantic_core import from_json, to_json
 
 from edge_agent.agent.summary import Summary
 from edge_agent.collector.accounts import Account
@@ -86,7 +85,7 @@ def accounts_of(
     for row in db.execute(_ACCOUNTS, {"names": list(names), "first": first}) if names else ():
         name, window, *rest, received_at, summary = row
         if window <= latest_window(received_at):
-            own[name].append(Account._make([window, *rest, json.loads(summary)]))
+            own[name].append(Account._make([window, *rest, from_json(summary)]))
     return own
 
 
@@ -100,10 +99,10 @@ def put(
     db: sql.Connection, table: sql.Table, rows: Sequence[Sequence[object]], *, replacing: bool
 ) -> None:
     """A row whose key is there already replaces that one, or else is left out."""
-    if rows:
-        names = table.columns.keys()
-        statement = _upsert(table, db.dialect.name, replacing)
-        db.execute(statement, [dict(zip(names, row, strict=True)) for row in rows])
+    if rows and db.dialect.name == "sqlite":
+        db.exec_driver_sql(_upsert(table, "sqlite", replacing), list(map(tuple, rows)))
+    elif rows:  # as one value, since psycopg takes far longer over many
+        db.exec_driver_sql(_upsert(table, "postgresql", replacing), (to_json(rows).decode(),))
 
 
 def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
@@ -111,9 +110,15 @@ def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
 
 
 @cache
-def _upsert(table: sql.Table, dialect: str, replacing: bool) -> sql.Insert:
-    new: Any = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
-    if not replacing:
-        return new.on_conflict_do_nothing()
-    changed = {it.name: new.excluded[it.name] for it in table.columns if not it.primary_key}
-    return new.on_conflict_do_update(index_elements=table.primary_key, set_=changed)
+def _upsert(table: sql.Table, dialect: str, replacing: bool) -> str:
+    """Plain SQL: SQLAlchemy's work on each row would double the cost of a kit's backlog."""
+    names = [f'"{it.name}"' for it in table.columns]
+    if dialect == "sqlite":
+        rows = f"values ({', '.join('?' * len(names))})"
+    else:
+        cells = (f"(it ->> {place})::{it.type}" for place, it in enumerate(table.columns))
+        rows = f"select {', '.join(cells)} from jsonb_array_elements(%s::jsonb) as it"
+    key = len(table.primary_key)  # its columns come first
+    changes = ", ".join(f"{name} = excluded.{name}" for name in names[key:])
+    conflict = f"({', '.join(names[:key])}) do update set {changes}" if replacing else "do nothing"
+    return f"insert into {table.name} ({', '.join(names)}) {rows} on conflict {conflict}"

@@ -145,11 +145,14 @@ def marks_of(row: TrialRow, result: str | None) -> Marks:
     outcome = OutcomeMark.MARKED_MISSING if row.marked_missing else _OUTCOMES[row.outcome]
     otherwise = ReminderMark.OTHER if row.decided else ReminderMark.UNDECIDED
     reminder = _REMINDERS.get(row.delivery) or _REMINDERS.get(result, otherwise)
-    uses = (
-        (row.conflict in tuple(Conflict), UseMark.CONFLICT),
-        (row.available, UseMark.AVAILABLE),
-        (row.eligible, UseMark.UNSEEN),
-        (row.probability_known, UseMark.INELIGIBLE),
-        (row.decided, UseMark.NOT_RANDOMISED),
-    )
-    return Marks(outcome, reminder, next((it for holds, it in uses if holds), UseMark.UNDECIDED))
+    return Marks(outcome, reminder, _use(row))
+
+
+def _use(row: TrialRow) -> UseMark:
+    if row.available:
+        return UseMark.AVAILABLE
+    if row.conflict in (Conflict.TWO_DRAWS, Conflict.BRUSHED_OR_MISSED):
+        return UseMark.CONFLICT
+    if row.probability_known:
+        return UseMark.UNSEEN if row.eligible else UseMark.INELIGIBLE
+    return UseMark.NOT_RANDOMISED if row.decided else UseMark.UNDECIDED

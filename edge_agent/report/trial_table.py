@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from enum import IntFlag, StrEnum
 from importlib.resources import files
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from edge_agent.agent.summary import PRINTED, Summary, is_dated
@@ -28,7 +29,7 @@ from edge_agent.store.deliveries import REACHED, Status
 EVENT_COLUMNS = ("participant", "timestamp", "duration_s", "clock_unchecked")
 _WALL_CLOCK = slice(19)  # of an ISO time
 _STAND_IN_PROBABILITY = 0.5  # MRTAnalysis divides by p and by 1 - p, even in an unavailable row
-_LATER: Any = "%s"  # a cell that depends on other windows
+_LATER: Any = None  # a cell that depends on other windows
 _UNKNOWN = "unknown"
 
 
@@ -96,6 +97,15 @@ class TrialRow(NamedTuple):
     tolerance_h: float
     bundle: str
     source: str
+
+
+_LATER_COLUMNS = ("participant", "decision_point", "day_in_study", "_last_window")
+_SPELLINGS = {str: "%s", bool: "%d", float: "%.10g"}  # so 120.0 is written as 120
+_OWN = {
+    name: it for name, it in TrialRow.__annotations__.items() if not name.endswith(_LATER_COLUMNS)
+}
+_OWN_CELLS = itemgetter(*map(TrialRow._fields.index, _OWN))
+_LINE = ",".join(_SPELLINGS[_OWN[it]] if it in _OWN else "%%s" for it in TrialRow._fields) + "\n"
 
 
 class Fact(IntFlag):
@@ -166,9 +176,9 @@ def trial_row(summary: Summary) -> TrialRow:
         brushed=bool(brushings),
         brushed_in_time=bool(decision) and any(_in_time(window, it, decision) for it in brushings),
         timestamp=brushings[0]["start"][_WALL_CLOCK] if brushings else "",
-        duration_s=round(sum(it.get("duration_s", 0) for it in brushings), 3),
+        duration_s=sum(it.get("duration_s", 0) for it in brushings),
         duration_known=all_counted and all("duration_s" in it for it in brushings),
-        high_pressure_s=round(sum(it.get("high_pressure_s", 0) for it in brushings), 3),
+        high_pressure_s=sum(it.get("high_pressure_s", 0) for it in brushings),
         day_in_study=_LATER,
         evening=is_evening(window),
         weekend=is_weekend(window),
@@ -207,16 +217,15 @@ def trial_row(summary: Summary) -> TrialRow:
 
 def trial_text(row: TrialRow) -> str:
     """No cell needs quotes: a summary's words hold no comma, quote or percent sign."""
-    return ",".join(map(_cell, row)) + "\n"
+    return _LINE % _OWN_CELLS(row)
 
 
 def events_text(summary: Summary) -> str:
-    return "\n".join(
-        f"{it['start'][_WALL_CLOCK]},{_cell(it.get('duration_s', ''))},"
-        f"{_cell(it.get('clock_unchecked', False))}"
-        for it in summary.get("brushings", [])
-        if is_dated(it)
-    )
+    lines = []
+    for it in filter(is_dated, summary.get("brushings", [])):
+        duration_s = f"{it['duration_s']:.10g}" if "duration_s" in it else ""
+        lines.append(f"{it['start'][_WALL_CLOCK]},{duration_s},{it.get('clock_unchecked', 0):d}")
+    return "\n".join(lines)
 
 
 def facts_of(summary: Summary) -> int:
@@ -304,8 +313,3 @@ def _why_unavailable(summary: Summary, eligible: bool, seen: bool) -> str:
     if summary.get("missing"):
         return "marked_missing"
     return "" if seen else "not_watched"
-
-
-def _cell(value: Any) -> str:
-    """True is written as 1, and 120.0 as 120."""
-    return value if isinstance(value, str) else str(value if value % 1 else int(value))

@@ -16,6 +16,10 @@ class Membership(NamedTuple):
     inferred: bool = False  # from a log that kept no memberships
     synced_in: int | None = None  # the window of its first sync
 
+    @property
+    def is_named(self) -> bool:
+        return bool(self.participant or self.token)
+
 
 class Memberships(Tables):
     def all(self) -> list[Membership]:

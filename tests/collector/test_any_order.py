@@ -51,9 +51,11 @@ class Story:
         coordinator.enrol(
             {name: {"start": rng.choice([None, day(1)]), "end": day(rng.randint(3, 5))}}
         )
+        swapped = False
         for _ in range(rng.randint(1, 3)):
             at, format, how = rng.randrange(10), rng.choice([1, 2]), rng.randrange(3)
-            if how == 0:
+            if how == 0 and not swapped:
+                swapped = True
                 tag = tag_of(coordinator.swap(name, day(at // 2)))
             else:
                 tag = tag_of(coordinator.issue([name]).tokens[name]) if how == 1 else None

@@ -49,6 +49,14 @@ def test_nothing_from_before_the_kit_joined_leaves_it(study, cli, tmp_path):
     assert stored_days(study) == filed_days(kit) == [-1, 0, 1, 2, 3]
 
 
+def test_a_kit_from_the_shelf_sends_nothing_that_the_brush_held_from_that_time(study):
+    kit = study.kit().idle(0, 1).connect(study.token())
+    with kit.open() as agent:
+        agent.add_brushings(Brushing(instant(FIRST + n, 3, UTC), 90) for n in range(4, 40))
+    kit.live(20, 21).sync()
+    assert stored_days(study) == [0, 1, 20]
+
+
 def test_a_kit_learns_its_dates_before_it_sends_anything(study, stand_in):
     study.collect("enrol", study.name, "--consent", day(1), "--start", day(2), "--end", day(4))
     kit, token = study.kit().live(0, 4), study.token()

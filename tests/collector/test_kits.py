@@ -6,11 +6,14 @@ from datetime import UTC, timedelta
 
 import pytest
 
+from edge_agent.clock.trust import ClockReading, Source
 from edge_agent.collector.coordinator import Coordinator
 from edge_agent.routine.windows import instant
 from edge_agent.sync.protocol import PATH
+from edge_agent.sync.upload import Uploader
+from tests.helpers import MINE, RUNNING, frame
 from tests.rig.servers import fetch
-from tests.rig.study import FIRST, StudyKit, day, in_format_1
+from tests.rig.study import FIRST, StudyKit, day, in_format_1, reading
 
 OWN = ("window_start", "outcome", "available", "treatment", "timestamp", "duration_s", "conflict")
 both_formats = pytest.mark.parametrize("format", [1, 2])
@@ -182,6 +185,49 @@ def test_a_swap_ends_the_old_kit_but_takes_its_backlog(study):
     assert gist(study.rows()) == gist(old.rows("P", stop=4) + new.rows("P", first=4))
     assert old.idle(6, 7).rows("P", 6)[0]["unavailable_because"] == "not_enrolled"
     assert "to 2026-03-05 evening" in study.collect("kits", study.name)
+
+
+def test_a_swap_made_twice_or_by_mistake_can_be_undone(study):
+    kit = first_kit(study, 2)
+    token = study.collect("swap", study.name, "--on", day(1))
+    assert "--undo" in study.refused("swap", study.name)
+    kit.sync()
+    study.collect("swap", study.name, "--undo")
+    assert "no swap" in study.refused("swap", study.name, "--undo")
+    assert fetch(study.server.url + PATH, kit.uploads()[-1], token)[0] == 401
+    kit.sync()
+    kit.live(2, 4).sync()
+    assert gist(study.rows()) == gist(kit.rows("P"))
+    assert "not_enrolled" not in {it["unavailable_because"] for it in study.rows()}
+
+
+def test_what_a_kit_dates_afresh_when_its_clock_is_set_holds(study):
+    kit = study.kit().connect(study.token())
+    with kit.open() as agent:
+        start = instant(FIRST, 0, UTC)
+        agent.check_clock(ClockReading(start, 0, "boot", Source.NONE))
+        agent.enrol(MINE)
+        agent.tick(start)
+        for second in range(60):
+            agent.hear(MINE, frame(RUNNING, second), start + timedelta(hours=3, seconds=second))
+        agent.listened(start, start + timedelta(days=1))
+        Uploader(agent, reading(start + timedelta(hours=26))).send()
+        assert [it["outcome"] for it in study.rows()] == ["brushed", "missed"]
+        kit.now = start + timedelta(hours=26 + 48)
+        agent.check_clock(ClockReading(kit.now, 26 * 3600, "boot", Source.NETWORK))
+    kit.sync()
+    assert [it["outcome"] for it in study.rows()] == ["unobserved"] * 4 + ["brushed", "missed"]
+
+
+def test_a_brushing_against_a_miss_is_kept_and_flagged(study):
+    old = study.kit(probability=None).connect(token_on(study, 0)).live(0, 1, chance=1)
+    new = study.kit(timing="usual-offset", offset_h=-2).connect(token_on(study, 1))
+    new.live(1, 2, chance=1).sync()  # it plans so late that it never draws
+    with old.live(1, 2, chance=1).open() as agent:
+        agent.delete_brushing(agent.brushings()[2].start)
+    study.collect("import", old.file())
+    row = study.rows()[2]
+    assert (row["outcome"], row["conflict"]) == ("brushed", "brushed_or_missed")
 
 
 def test_a_swap_can_be_dated_afterwards_and_dated_again(study):

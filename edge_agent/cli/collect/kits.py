@@ -24,14 +24,20 @@ _NUMBER = click.IntRange(1)
 @click.argument("name")
 @day_option("--on", "The day on which the new kit takes over. Default: today.")
 @click.option("--kit", type=_NUMBER, help="Date the swap to a kit that `collect kits` lists.")
+@click.option("--undo", is_flag=True, help="Cancel a swap whose kit has not been heard.")
 @acting_options
 @json_option
-def swap(name: str, on: date | None, kit: int | None, as_json: bool) -> None:
+def swap(name: str, on: date | None, kit: int | None, undo: bool, as_json: bool) -> None:
     """Issue a token for a replacement kit. The old kit can still send what it logged before."""
     if kit and not on:
         raise click.UsageError("With --kit, give the day with --on.")
+    if undo and on:
+        raise click.UsageError("Give --undo alone.")
     day = on or date.today()
     with acting() as coordinator:
+        if undo:
+            coordinator.undo_swap(name)
+            return show(as_json, {}, f"Cancelled the swap. The old kit serves {name} again.")
         if kit:
             coordinator.date_swap(name, kit, day)
             return show(as_json, {}, f"Kit {kit} serves {name} from {day}.")
