@@ -13,7 +13,15 @@ _FILES = re.compile(
     r"|bundles/[0-9a-f]{16}/(bundle\.json|encoder\.onnx|MODEL_CARD\.md)"
 )
 _FOLDERS = re.compile(r"backups|bundles(/[0-9a-f]{16})?")
-_DEVICES = ("people", "owners.json", "clock.json", "run.lock", "edit.lock", "receiver.db")
+_DEVICES = (
+    "people",
+    "device.toml",
+    "owners.json",
+    "clock.json",
+    "run.lock",
+    "edit.lock",
+    "receiver.db",
+)
 
 
 def remove_drafts(folder: Path) -> None:
