@@ -14,7 +14,7 @@ MOST_PARTICIPANTS = 100_000
 _WORDS = {
     "consent": ("consent", "consented"),
     "start": ("start", "starts", "started"),
-    "end": ("end", "ends", "ended"),
+    "end": ("end", "ends", "ended", "finish", "stop"),
     "withdrawn": ("withdrawn", "withdrawal", "withdrew"),
 }
 _SPELLINGS = ("{}date", "dateof{}", "{}on", "study{}", "{}")
@@ -41,6 +41,10 @@ def read_roster(path: Path, date_order: str | None) -> dict[str, dict[str, date]
                     dates[column] = check_day(column, parse_date(row.cells[column], date_order))
         except ConfigError as error:
             raise InputError(f"{path}, line {row.line}: {error}") from None
+        if not dates:
+            raise InputError(
+                f"{path}, line {row.line}: {name!r} has no date; give one, or delete the row"
+            )
         if roster.setdefault(name, dates) != dates:
             raise InputError(
                 f"{path}, line {row.line}: {name!r} has other dates above; keep one row"

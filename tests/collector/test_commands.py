@@ -40,6 +40,7 @@ def test_a_roster_enrols_everyone_and_twice_changes_nothing(cli, tmp_path, text)
         ("P002,2026-03-02,2026-03-01,", "before consenting"),
         ("P002,,2026-03-02,2026-03-01", "before starting"),
         ("P002,01/02/2026,,", "--date-order"),
+        ("Two people in all", "has no date"),
         ("P002,soon,,", "line 4"),
         (",2026-03-02,,", "line 4"),
         ("P001,2026-03-02,,", "keep one row"),

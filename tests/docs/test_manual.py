@@ -60,6 +60,7 @@ def prepare(page, folder, home, cli):
     elif page.stem == "trial":
         for name in ("cert.pem", "key.pem"):
             (folder / name).touch()
+        (folder / "roster.csv").write_text("participant,start\nP002,2026-03-02\n")
         with Agent(config(probability=0.5), home / "agent.db") as agent:
             live(agent, 20)
     elif page.stem == "workshop":

@@ -50,6 +50,9 @@ def enrol(
         result = coordinator.enrol(people)
     new, changed, unchanged = map(len, result)
     text = f"Enrolled {count(new, 'participant')}; {changed:,} changed and {unchanged:,} unchanged."
+    if roster:  # so that a column which was not recognised is noticed
+        read = dict.fromkeys(name for dates in people.values() for name in dates)
+        text += f" Dates read: {', '.join(read)}."
     show(as_json, result._asdict(), text)
 
 
