@@ -74,12 +74,12 @@ class Study:
         terms = self.terms() or Terms()
         return not terms.ended and window in self._enrolled(terms)
 
-    def windows(self) -> list[range]:
+    def windows(self, *, before_joining: bool = False) -> list[range]:
         """Those that the study may have. With no start date, they begin when the kit joined it."""
         terms, config = self.terms() or Terms(), self._log.config
         if terms.ended is Ended.ERASED:
             return []
-        has_start, spans = bool(config.study_start or terms.start), list[range]()
+        has_start, spans = before_joining or config.study_start or terms.start, list[range]()
         last = None  # the membership before, if its windows count
         for membership, span, is_own in self._spans():
             if not (is_own and (has_start or membership.in_trial)):

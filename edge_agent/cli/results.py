@@ -95,12 +95,12 @@ def audit(person: PersonFolder, as_json: bool) -> None:
 
 
 def _exported(agent: "Agent", kind: str, now: datetime) -> list["Summary"]:
-    """A trial's table holds what its receiver would get. A person's brushings are all theirs."""
+    """A trial's table keeps to the study's dates. A person's brushings are all theirs."""
     summaries = agent.summaries(now)
     if kind == "events" or not agent.config.in_trial:
         return summaries
     with agent.study() as study:
-        windows = study.windows()
+        windows = study.windows(before_joining=True)
     return [it for it in summaries if any(it["window"] in span for span in windows)]
 
 

@@ -15,7 +15,7 @@ from edge_agent.routine.windows import instant
 from edge_agent.sync.protocol import PATH
 from tests.helpers import ROOT
 from tests.rig.servers import fetch
-from tests.rig.study import FIRST, StudyKit, day, in_format_1
+from tests.rig.study import FIRST, StudyKit, day, in_format_1, rows_of
 
 
 def days_in(summaries):
@@ -45,6 +45,8 @@ def test_nothing_from_before_the_kit_joined_leaves_it(study, cli, tmp_path):
     assert "study_start" in cli.refused("--home", kit.home.folder, "sync", "--out", tmp_path / "f")
     kit.set(probability=0.5).connect(study.token()).live(2, 4).sync()
     assert stored_days(study) == filed_days(kit) == [2, 3]
+    cli("--home", kit.home.folder, "export", "--out", tmp_path / "own.csv")
+    assert rows_of((tmp_path / "own.csv").read_text())[0]["window_start"].startswith(str(day(0)))
     kit.set(study_start=day(-1)).sync()
     assert stored_days(study) == filed_days(kit) == [-1, 0, 1, 2, 3]
 

@@ -10,7 +10,6 @@ from edge_agent.cli.collect.enrolment import enrol, erase, participants, withdra
 from edge_agent.cli.collect.kits import conflicts, kits, settle, swap
 from edge_agent.cli.collect.records import dictionary, import_, log, missing
 from edge_agent.cli.collect.tokens import revoke, token, tokens
-from edge_agent.cli.common import OneLineGroup
 from edge_agent.errors import InputError
 
 _SERVER: dict[str, Any] = {"limit_concurrency": 500, "access_log": False, "server_header": False}
@@ -18,7 +17,6 @@ _EXISTING = click.Path(exists=True, dir_okay=False)
 
 
 @click.group(
-    cls=OneLineGroup,
     invoke_without_command=True,
     commands=[
         *(enrol, participants, withdraw, erase, token, tokens, revoke),
