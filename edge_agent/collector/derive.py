@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from edge_agent.agent.summary import Summary
 from edge_agent.collector.accounts import Account, conflict_in, several_kits
 from edge_agent.collector.actions import Enrolment
-from edge_agent.collector.kits import Kit, kits_of
+from edge_agent.collector.kits import Kit
+from edge_agent.collector.serving import kits_of
 from edge_agent.routine.periods import overlap
 from edge_agent.routine.windows import Outcome
 

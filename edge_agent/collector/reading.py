@@ -13,9 +13,10 @@ from edge_agent.collector.accounts import conflict_in
 from edge_agent.collector.actions import Action, Enrolment, enrolments, logged
 from edge_agent.collector.archive import Archive
 from edge_agent.collector.derive import derive, speakers
-from edge_agent.collector.kits import Kit, kits_of
+from edge_agent.collector.kits import Kit
 from edge_agent.collector.records import accounts_of, batches, standings_of
 from edge_agent.collector.schema import participants, windows
+from edge_agent.collector.serving import kits_of
 from edge_agent.collector.standing import Standing, UseMark
 from edge_agent.report.trial_table import table_from_texts
 
