@@ -129,6 +129,11 @@ def test_a_dead_radio_is_not_blamed_on_the_person(kit):
     assert deaf.live(8, 9).sync().said() == said
 
 
+def test_a_kit_that_was_unplugged_overnight_has_no_dead_radio(kit):
+    unplugged = kit().live(0, 2).live(2, 3, listens=False).sync()
+    assert (unplugged.assessed().recent.health["radio"], unplugged.codes()) == ("silent", [])
+
+
 def test_a_brush_that_does_not_broadcast(kit):
     sonicare = kit(brand="sonicare").live(0, 2)
     sonicare.agent.unreachable(MINE, "it timed out")
