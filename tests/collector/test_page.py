@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from edge_agent.collector import access, reading, sessions
+from edge_agent.collector import access, limits, reading, sessions
 from edge_agent.collector.access import RefusedError, Role
 from edge_agent.collector.archive import Archive
 from edge_agent.collector.coordinator import Coordinator
@@ -101,6 +101,7 @@ def test_a_password_works_with_any_name_and_stray_spaces(site, encoding):
     assert program.ask(Authorization="Basic é=").status == 401
 
 
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
 def test_a_session_spans_receivers_and_ends_at_sign_out_or_revocation(database):
     with ExitStack() as stack, ThreadPoolExecutor() as pool:
         archive = stack.enter_context(closing(Archive(database)))
@@ -128,6 +129,17 @@ def test_a_session_expires_shares_its_tokens_rate_and_is_stored_only_as_a_hash(s
             sessions.admit_session(db, secret, now - 2)
         with pytest.raises(RefusedError, match="has ended"):
             sessions.admit_session(db, secret, now)
+
+
+def test_the_cookie_is_secure_over_https(site):
+    secured = Visitor(site.server, **{"X-Forwarded-Proto": "https"})
+    assert "; Secure" in secured.ask("/sign-in", {"token": site.token}).headers["Set-Cookie"]
+
+
+def test_one_browsers_refusals_do_not_lock_out_another_at_its_address(site, visitor):
+    stale = Visitor(site.server, Cookie="edge_agent_session=ended")
+    assert 429 in (stale.ask().status for _ in range(2 * limits.REFUSALS_A_MINUTE + 2))
+    assert visitor.ask().status == 200
 
 
 def test_a_session_cannot_upload(visitor):

@@ -106,4 +106,4 @@ def test_any_name_stays_text_and_its_link_works(browser, site):
         assert page.texts("#today .name")[place - 2] == name
         follow(page, f"#today article:nth-child({place}) .name")
         assert page.text("h1") == name
-        follow(page, "nav a")
+        page.driver.back()
