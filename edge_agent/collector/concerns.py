@@ -103,8 +103,6 @@ def _quiet(it: Recent) -> str | None:
         return None
     if token_at <= heard_at:
         return f"Nothing from the kit for {span(silent_s)}, since {weekday(it.day_at(heard_at))}."
-    if it.window_at(it.now) - it.stop < _OVERDUE:  # the old kit serves until the day of a swap
-        return None
     return f"No kit has used the new token issued on {weekday(it.day_at(token_at))}."
 
 

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import time
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -65,7 +65,6 @@ def page_routes(archive: Archive, run_in_days: int, behind_proxy: bool) -> APIRo
             request,
             "overview",
             by=by,
-            today=date.today(),
             calls=calls,
             sizes=overview.group_sizes(assessed),
             enrolled=len(assessed),

@@ -108,6 +108,6 @@ class Kit:
 
 
 def add_conflict(kit, stop):
-    """A second kit is used beside it on its last two days."""
-    spare = Kit(kit.archive, kit.name, kit.first + 2 * (stop - 2))
+    """A second kit is used beside it on its last two days, and all their draws differ."""
+    spare = Kit(kit.archive, kit.name, kit.first + 2 * (stop - 2), probability=0.6)
     return spare.live(0, 2, seed=7).sync()

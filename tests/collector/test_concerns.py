@@ -18,6 +18,7 @@ from tests.collector.cohort import Kit, add_conflict
 from tests.helpers import MINE, ROOT
 from tests.rig.study import FIRST, reading
 
+SURELY = 1 - 1e-9  # randomised, but every draw says to send
 both_formats = pytest.mark.parametrize("released", [False, True], ids=["format 2", "format 1"])
 
 
@@ -69,7 +70,8 @@ def test_a_new_token_that_no_kit_uses_is_named_as_the_cause(kit):
     old = kit().live(0, 2).sync()
     old.wait(hours=1).coordinator.swap(old.name, old.day(9))
     assert old.live(2, 5).sync().codes() == []
-    said = {"gone quiet": "No kit has used the new token issued on Wed 4 Mar."}
+    old.wait(hours=1).coordinator.issue([old.name])
+    said = {"gone quiet": "No kit has used the new token issued on Sat 7 Mar."}
     assert old.wait(days=2).said() == said
 
 
@@ -150,14 +152,14 @@ def test_a_kit_needs_a_brush_and_a_notifier_but_a_phone_does_not(kit):
     phone.agent.schedule(phone.now, 3)
     assert phone.sync().codes() == phone.live(0, 2).sync().wait(hours=40).codes() == []
     assert phone.sync(released=True).codes() == []
-    app = kit("A3", brand=None, notify_command=None, probability=0.99)
+    app = kit("A3", brand=None, notify_command=None, probability=SURELY)
     assert app.live(0, 2).sync().codes() == []
 
 
 @both_formats
 def test_reminders_that_reach_nobody(kit, released):
     def codes(name, command):
-        one = kit(name, notify_command=command, probability=0.999)
+        one = kit(name, notify_command=command, probability=SURELY)
         return one.live(0, 1, carries=True, chance=0).sync(released=released).codes()
 
     assert codes("A1", ["true"]) == []
@@ -167,7 +169,7 @@ def test_reminders_that_reach_nobody(kit, released):
 
 def test_one_failed_reminder_among_good_ones_is_let_pass(kit, tmp_path):
     (works := tmp_path / "works").touch()
-    patchy = kit(notify_command=["test", "-e", str(works)], probability=0.999)
+    patchy = kit(notify_command=["test", "-e", str(works)], probability=SURELY)
     patchy.live(0, 1, carries=True)
     works.unlink()
     assert patchy.live(1, 2, carries=True, chance=0, off=[1]).sync().codes() == []

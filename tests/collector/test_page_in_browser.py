@@ -83,7 +83,7 @@ def test_sign_in_search_settle_and_sign_out(browser, site, width):
     follow(page, ".accounts button[value='2']")
     assert reading.participant(site.archive, name).conflicts == conflicts[1:]
     assert f"{MARKUP} settled" in page.texts("#log li")[0]
-    follow(page, "#conflicts form:last-child [value=neither]")
+    follow(page, "#conflicts > form [value=neither]")
     assert page.texts("#conflicts, #concerns") == []
 
     find(page, "#changes summary").click()
