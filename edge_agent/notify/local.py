@@ -2,10 +2,12 @@
 
 import asyncio
 import os
+import shutil
 import signal
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from edge_agent.decide.decision import Reminder
 from edge_agent.errors import DeliveryError
@@ -16,6 +18,8 @@ _NAME = "org.freedesktop.Notifications"
 _SERVER = _NAME, "/org/freedesktop/Notifications", _NAME
 _LOW, _NORMAL = 0, 1
 _UNTIL_DISMISSED = 0
+_LOUD_CHANNEL = "edge-agent", "Brushing reminders", "high"
+_SILENT_CHANNEL = "edge-agent-silent", "Silent brushing reminders", "low"
 _MARKUP = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})  # `html` costs half a megabyte
 
 
@@ -72,6 +76,8 @@ class CommandNotifier(Notifier):
 
 
 class TermuxNotifier(Notifier):
+    """Android sets loudness by channel, and an app can only lower it. So each kind has its own."""
+
     name, can_withdraw = "termux", True
     _ADVICE = "install the Termux:API app, and run `pkg install termux-api`"
 
@@ -79,23 +85,46 @@ class TermuxNotifier(Notifier):
         self._id = f"edge-agent-{identifier}"  # so each reminder replaces the one before
 
     async def send(self, reminder: Reminder) -> str:
-        loudness = ["--priority", "low"] if reminder.silent else ["--priority", "high", "--sound"]
+        channel = await self._channel(reminder.silent)
         text = ["--title", reminder.title, "--content", reminder.message]
+        # Whatever the channel, a lower priority would silence the one that other scripts share.
+        loudness = [
+            "--channel",
+            channel,
+            "--priority",
+            "high",
+            *["--sound"] * (not reminder.silent),
+        ]
         await _run("termux-notification", ["--id", self._id, *text, *loudness], self._ADVICE, {})
         return self._id
 
     async def withdraw(self, notification_id: str) -> None:
         await _run("termux-notification-remove", [notification_id], self._ADVICE, {})
 
+    async def _channel(self, silent: bool) -> str:
+        """By the helper behind `termux-notification-channel`, which itself takes no priority."""
+        if not (script := shutil.which("termux-notification")):
+            raise DeliveryError(f"cannot run termux-notification; {self._ADVICE}")
+        helper = Path(script).parent.parent / "libexec" / "termux-api"
+        channel, name, priority = _SILENT_CHANNEL if silent else _LOUD_CHANNEL
+        extras = "--es", "id", channel, "--es", "name", name, "--es", "priority", priority
+        await _run(str(helper), ["NotificationChannel", *extras], self._ADVICE, {}, quietly=True)
+        return channel
+
 
 async def _run(
-    program: str, arguments: Sequence[str], advice: str, variables: Mapping[str, str]
+    program: str,
+    arguments: Sequence[str],
+    advice: str,
+    variables: Mapping[str, str],
+    quietly: bool = False,
 ) -> None:
     try:
         process = await asyncio.create_subprocess_exec(
             os.path.expanduser(program),  # noqa: PTH111, as Path would drop a leading ./
             *arguments,
             stdin=asyncio.subprocess.DEVNULL,
+            stdout=asyncio.subprocess.DEVNULL if quietly else None,
             env={**os.environ, **variables},
             start_new_session=True,
         )
@@ -106,7 +135,10 @@ async def _run(
     finally:
         if process.returncode is None:
             with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+                if sys.platform == "win32":
+                    process.kill()
+                else:
+                    os.killpg(process.pid, signal.SIGKILL)  # with all that it started
             await process.wait()
     if status:
         raise DeliveryError(f"{program} exited with status {status}")

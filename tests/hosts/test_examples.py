@@ -23,10 +23,14 @@ def test_the_plain_host(home):
 
 
 def test_termux_reminds_from_its_job_and_takes_it_down_from_its_button(home, tmp_path, cli):
-    for program in ("termux-job-scheduler", "termux-notification", "termux-notification-remove"):
-        (tmp_path / program).write_text(f'#!/bin/sh\necho "{program} $*" >>"$HOME/calls"\n')
-        (tmp_path / program).chmod(0o700)
-    path = os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]])
+    programs = "termux-job-scheduler", "termux-notification", "termux-notification-remove"
+    for program in [*(tmp_path / "bin" / it for it in programs), tmp_path / "libexec/termux-api"]:
+        program.parent.mkdir(exist_ok=True)
+        program.write_text(f'#!/bin/sh\necho "{program.name} $*" >>"$HOME/calls"\n')
+        program.chmod(0o700)
+    path = os.pathsep.join(
+        [str(tmp_path / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]]
+    )
 
     def run(*command):
         (tmp_path / "calls").write_text("")

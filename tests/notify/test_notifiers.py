@@ -17,6 +17,7 @@ from edge_agent.notify.notifiers import notifiers
 from models.benchmark.bluez import private_bus
 from tests.helpers import config, local, need_program, wait_until
 from tests.rig.servers import fetch, free_port
+from tests.rig.termux import Termux
 
 AWKWARD = "$(touch pwned); `id` '\"{title} <b>歯</b> & #/+\nX-Priority: 5"
 SILENT = Reminder(7, local("2025-03-04 23:30"), "--Zähne 🪥", AWKWARD, silent=True)
@@ -107,17 +108,14 @@ def test_the_desktop(monkeypatch):
     assert closed == [41]
 
 
-def test_termux(tmp_path, monkeypatch, capfd):
-    for name in ("termux-notification", "termux-notification-remove"):
-        (tmp_path / name).write_text(
-            f"#!{sys.executable}\nimport json, sys\nprint(json.dumps(sys.argv[1:]))"
-        )
-        (tmp_path / name).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+def test_termux_stays_loud_after_a_silent_reminder(tmp_path, monkeypatch):
+    phone = Termux(tmp_path)
+    monkeypatch.setenv("PATH", f"{phone.bin}:{os.environ['PATH']}")
     asyncio.run(send_both_and_withdraw_one(only(termux=True)))
-    silent, removed, loud = map(json.loads, capfd.readouterr().out.splitlines())
-    assert silent[2:] == ["--title", SILENT.title, "--content", AWKWARD, "--priority", "low"]
-    assert (removed, loud[-1]) == ([silent[1]], "--sound")
+    silent, removed, loud = phone.state()["shown"]
+    assert silent.items() >= {"title": SILENT.title, "content": AWKWARD, "sounds": False}.items()
+    assert (removed, loud["sounds"]) == ({"removed": silent["id"]}, True)
+    assert phone.state()["channels"]["termux-notification"] == "high"  # other scripts share it
 
 
 def test_a_webhook(stand_in):
