@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import sys
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,9 +10,10 @@ from pathlib import Path
 
 from edge_agent.clock.trust import STEP_S, ClockReading, Source
 from edge_agent.routine.brushing import EARLIEST, LATEST
+from edge_agent.system.platform import is_plain_linux
 from edge_agent.system.text import replace_text
 
-_PLAIN_LINUX = sys.platform == "linux" and not hasattr(sys, "getandroidapilevel")
+_PLAIN_LINUX = is_plain_linux()
 _UNSYNCHRONISED = 5
 _TIMEX_BYTES = 512  # more than `struct timex` on any platform
 _SAFE_YEARS_S = 10 * 365 * 86400

@@ -1,6 +1,5 @@
 """Running under systemd: the unit, installing it, and feeding its watchdog."""
 
-import grp
 import os
 import shutil
 import socket
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from edge_agent.config.home import Home
 from edge_agent.errors import EdgeAgentError, InputError
+from edge_agent.system.platform import is_plain_linux
 
 UNIT = "edge-agent.service"
 UNIT_FOLDER = Path("/etc/systemd/system")
@@ -31,19 +31,20 @@ WatchdogSec=180
 TimeoutStartSec=300
 UMask=0077
 Environment=DBUS_SESSION_BUS_ADDRESS=unix:path=/run/user/{user}/bus
+# For a notify command: where the sound server is, and where GPIO's lgpio may make its pipe.
+Environment=XDG_RUNTIME_DIR=/run/user/{user} LG_WD=/tmp
 
+# /dev and /sys stay as the user has them, so that a command reaches the speaker, GPIO and LEDs.
 ProtectSystem=strict
 ProtectHome=read-only
 ReadWritePaths={writable}
 PrivateTmp=yes
-PrivateDevices=yes
 NoNewPrivileges=yes
 CapabilityBoundingSet=
 ProtectControlGroups=yes
 ProtectHostname=yes
 ProtectKernelLogs=yes
 ProtectKernelModules=yes
-ProtectKernelTunables=yes
 ProtectProc=invisible
 LockPersonality=yes
 RestrictNamespaces=yes
@@ -62,6 +63,9 @@ WantedBy=multi-user.target
 
 def unit_text(home: Home) -> str:
     """It runs as the owner of the home folder, who must not be root."""
+    _need_linux()
+    import grp  # Windows has none
+
     folder = home.folder.resolve()
     if folder.stat().st_uid == 0:
         raise InputError(
@@ -85,6 +89,7 @@ def install(unit: str) -> None:
 
 
 def uninstall() -> None:
+    _need_linux()
     _as_root("systemctl", "disable", "--now", UNIT)
     _as_root("rm", str(UNIT_FOLDER / UNIT))
     _as_root("systemctl", "daemon-reload")
@@ -94,6 +99,13 @@ def tell_systemd(state: str) -> None:
     if address := os.environ.get("NOTIFY_SOCKET"):
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notify:
             notify.sendto(state.encode(), "\0" + address[1:] if address[0] == "@" else address)
+
+
+def _need_linux() -> None:
+    if not is_plain_linux():
+        raise EdgeAgentError(
+            "the service needs Linux; here, have the system run `edge-agent tick` every 15 minutes"
+        )
 
 
 def _as_root(*command: str, text: str = "") -> None:
