@@ -1,11 +1,11 @@
 """Picks out the user's brush from all those in range."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple
 
 from edge_agent.brush.brands import recognise
-from edge_agent.brush.brands.base import Advertisement, Brand, Link
+from edge_agent.brush.brands.base import Advertisement, Brand, Link, UnsupportedBrushError
 from edge_agent.errors import BondError, RadioError
 
 _HEAD_START_S = 10  # people press the button as they press Enter
@@ -87,7 +87,11 @@ async def introduce(
     connect: Callable[[], AbstractAsyncContextManager[Link]],
     bond: Callable[[], Awaitable[str]],
 ) -> Candidate:
-    """Checks that the brush will talk to us, and bonds if it asks. `bond` gives its address."""
+    """Checks that the brush will talk to us, and bonds if not. `bond` gives its address.
+
+    BlueZ seldom says that a bond is wanted. It tries to pair by itself and fails, so a read stalls
+    or gives an "unlikely error", or the link drops. Any failure may therefore mean that.
+    """
 
     async def greet() -> None:
         async with connect() as link:
@@ -95,10 +99,20 @@ async def introduce(
 
     if brush.brand.broadcasts:
         return brush
-    with suppress(BondError):
+    try:
         await greet()
         return brush
-    address = await bond()
+    except RadioError as error:
+        may_want_bond = brush.brand.bonds and not isinstance(error, UnsupportedBrushError)
+        if not (may_want_bond or isinstance(error, BondError)):
+            raise
+        first = error
+    try:
+        address = await bond()
+    except RadioError as error:
+        if isinstance(first, BondError):
+            raise
+        raise RadioError(f"{first}. It may want a bond, but {error}") from None
     try:
         await greet()
     except BondError as error:

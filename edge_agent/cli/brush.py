@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
@@ -11,8 +11,13 @@ from edge_agent.cli.common import FILE, json_option, show
 from edge_agent.cli.home import device_clock, open_agent, pass_person, whom
 from edge_agent.cli.output import is_stdout
 from edge_agent.cli.wording import brushing_record, count, describe
+from edge_agent.config.device import check_adapter, read_adapter, save_adapter
 from edge_agent.config.home import Home, PersonFolder
 from edge_agent.errors import InputError
+from edge_agent.system.platform import need_bluez
+
+if TYPE_CHECKING:
+    from edge_agent.brush.pairing import Candidate
 
 _SECONDS = click.FloatRange(0, 86400, min_open=True)
 
@@ -28,6 +33,11 @@ _SECONDS = click.FloatRange(0, 86400, min_open=True)
     help="Whether the brushings that it already holds are this person's. "
     "Default: yes, unless somebody else here has had it.",
 )
+@click.option(
+    "--adapter",
+    metavar="NAME",
+    help="The Bluetooth adapter for everyone, from now on: such as hci1, an address, or auto.",
+)
 @click.option("--forget", metavar="ADDRESS", help="Stop listening to this brush instead.")
 @pass_person
 @click.pass_obj
@@ -39,20 +49,17 @@ def pair(
     address: str | None,
     replace: bool,
     earlier: bool | None,
+    adapter: str | None,
     forget: str | None,
 ) -> None:
     """Enrol the brush that you switch on."""
-    import asyncio
-
     from edge_agent.service.owners import pair_brush
-    from edge_agent.service.pairing import find_brush
 
     with open_agent(person) as agent:
         if forget:
             agent.forget(forget)
             return click.echo(f"Forgot {forget}{whom(person)}. Its brushings stay in the log.")
-        ask = partial(click.echo, "Switch your brush on now, close to this device.")
-        brush = asyncio.run(find_brush(timeout, ask, brand, address))
+        brush = _find_brush(home, timeout, brand, address, adapter)
         since = pair_brush(home, person, brush, device_clock().read().now, earlier)
         paired = f"{brush.address} ({brush.brand.title}){whom(person)}"
         click.echo(f"Paired {paired}. You can switch it off.")
@@ -62,6 +69,26 @@ def pair(
         for old in sorted(set(agent.brushes()) - {brush.address}) if replace else ():
             agent.forget(old)
             click.echo(f"Forgot {old}{whom(person)}. Its brushings stay in the log.")
+
+
+def _find_brush(
+    home: Home, timeout_s: float, brand: str | None, address: str | None, adapter: str | None
+) -> "Candidate":
+    """An adapter is saved only once it has heard the brush, and by its lasting address."""
+    need_bluez()
+    import asyncio
+
+    from edge_agent.brush.radio import Radio
+    from edge_agent.service.pairing import find_brush
+
+    wanted = read_adapter(home) if adapter is None else check_adapter(adapter)
+    radio = Radio(adapter=wanted)
+    ask = partial(click.echo, "Switch your brush on now, close to this device.")
+    brush = asyncio.run(find_brush(radio, timeout_s, ask, brand, address))
+    if adapter is not None and radio.adapter:
+        save_adapter(home, wanted and radio.adapter.address)
+        click.echo(f"This device now uses the adapter {radio.adapter}.")
+    return brush
 
 
 @click.command()

@@ -3,12 +3,14 @@
 import asyncio
 import logging
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from edge_agent.brush.radio import Radio
+from edge_agent.config.device import read_adapter
 from edge_agent.config.home import Home
 from edge_agent.service.household import Household
 from edge_agent.service.outputs import Outputs
@@ -16,6 +18,7 @@ from edge_agent.service.person import ServedPerson
 from edge_agent.service.problems import ProblemLog
 from edge_agent.service.scanner import Scanner
 from edge_agent.service.systemd import tell_systemd
+from edge_agent.system.platform import need_bluez
 
 logger = logging.getLogger(__name__)
 _HEARTBEAT_S = 45
@@ -24,13 +27,19 @@ _FINISH_DELIVERY_S = 3
 
 def serve(home: Home) -> None:
     """Run until SIGINT, SIGTERM or SIGHUP."""
+    need_bluez()
     with Household.serving(home) as household:
-        asyncio.run(Daemon(household).run())
+        asyncio.run(Daemon(household, adapter=lambda: read_adapter(home)).run())
 
 
 class Daemon:
-    def __init__(self, household: Household, heartbeat_s: float = _HEARTBEAT_S) -> None:
-        self._household, self._heartbeat_s = household, heartbeat_s
+    def __init__(
+        self,
+        household: Household,
+        heartbeat_s: float = _HEARTBEAT_S,
+        adapter: Callable[[], str | None] = lambda: None,
+    ) -> None:
+        self._household, self._heartbeat_s, self._adapter = household, heartbeat_s, adapter
         self._scheduler = AsyncIOScheduler(timezone=UTC)
         self._outputs: dict[ServedPerson, Outputs] = {}
         self._problems = ProblemLog()
@@ -65,10 +74,21 @@ class Daemon:
     async def _keep_scanning(self) -> None:
         while True:
             with self._problems.about("scanning", " Reminders and retries go on."):
-                await Scanner(self._household, Radio()).run()
+                await self._scan_until_the_adapter_changes()
             if (task := asyncio.current_task()) and task.cancelling():
                 return  # the error came from closing
             await asyncio.sleep(self._heartbeat_s)
+
+    async def _scan_until_the_adapter_changes(self) -> None:
+        adapter = self._adapter()
+        scan = asyncio.create_task(Scanner(self._household, Radio(adapter=adapter)).run())
+        try:
+            while not scan.done() and self._adapter() == adapter:
+                await asyncio.wait([scan], timeout=self._heartbeat_s)
+        finally:
+            scan.cancel()
+            with suppress(asyncio.CancelledError):
+                await scan
 
     async def _wake(self) -> None:
         with self._problems.about("waking"):

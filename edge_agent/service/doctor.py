@@ -3,7 +3,9 @@
 import asyncio
 import os
 import shutil
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
 from importlib.util import find_spec
@@ -15,14 +17,22 @@ from edge_agent.brush.brands import BRANDS
 from edge_agent.brush.paired import Brush
 from edge_agent.clock.system import DeviceClock
 from edge_agent.clock.trust import ClockReading, Source, Trust
+from edge_agent.config.device import read_adapter
 from edge_agent.config.home import Home, PersonFolder
 from edge_agent.config.suggestions import with_suggestions_for
-from edge_agent.errors import NO_BLUETOOTH, AlreadyRunningError, EdgeAgentError, StoreError
+from edge_agent.errors import (
+    NO_BLUETOOTH,
+    AlreadyRunningError,
+    EdgeAgentError,
+    RadioError,
+    StoreError,
+)
 from edge_agent.notify.notifiers import notifiers
 from edge_agent.service.household import sole_daemon
 from edge_agent.service.problems import describe_error
 from edge_agent.store.deliveries import Status
 from edge_agent.sync.upload import Uploader
+from edge_agent.system.platform import is_plain_linux, need_bluez
 
 _LOW_DISK_MB, _FULL_DISK_MB = 50, 1
 _STALE_DAYS = 3
@@ -46,32 +56,50 @@ class Finding(NamedTuple):
 def examine(home: Home) -> Iterator[Finding]:
     reading = DeviceClock(home.clock_path).read()
     everyone = home.everyone()
-    device = [asyncio.run(_bluetooth()), _time_source(reading)]
-    for finding in device + ([_disk(home), _daemon(home)] if everyone else []):
+    device = [*_bluetooth(home), _time_source(reading)]
+    device += [_disk(home)] if everyone else []
+    device += [_daemon(home)] if everyone and is_plain_linux() else []
+    for finding in device:
         yield finding._replace(detail=with_suggestions_for(home, finding.detail))
     for person in everyone or [home]:
         for check, level, detail, _ in _person(person, reading):
             yield Finding(check, level, with_suggestions_for(person, detail), person.name or None)
 
 
-async def _bluetooth() -> Finding:
+def _bluetooth(home: Home) -> list[Finding]:
+    try:
+        need_bluez()
+    except RadioError as error:
+        return [Finding("bluetooth", Level.WARNING, str(error))]
     if not find_spec("bleak"):
-        return Finding("bluetooth", Level.WARNING, NO_BLUETOOTH)
+        return [Finding("bluetooth", Level.WARNING, NO_BLUETOOTH)]
+    from edge_agent.brush.radio.adapters import blocks
+
+    scan = asyncio.run(_scan(home))
+    others = (remedy for _, remedy in blocks() if remedy != scan.detail)
+    return [scan, *(Finding("bluetooth", Level.WARNING, remedy) for remedy in others)]
+
+
+async def _scan(home: Home) -> Finding:
     from edge_agent.brush.radio import Radio
 
     heard = asyncio.Event()
     try:
-        async with Radio().scanning(lambda _device, _data: heard.set()):
-            await asyncio.wait_for(heard.wait(), _LISTEN_S)
+        radio = Radio(adapter=read_adapter(home))
+        async with radio.scanning(lambda _device, _data: heard.set()):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(heard.wait(), _LISTEN_S)
+        unused = [str(it) for it in await radio.adapters() if it != radio.adapter]
     except EdgeAgentError as error:
         return Finding("bluetooth", Level.PROBLEM, str(error))
-    except TimeoutError:
-        detail = (
-            f"it scans, but heard no device in {_LISTEN_S} s; switch a brush on and try again, "
-            "and if it is still silent, power the adapter off and on"
-        )
-        return Finding("bluetooth", Level.WARNING, detail)
-    return Finding("bluetooth", Level.OK, "it scans, and hears devices")
+    note = f". Not in use: {', '.join(unused)}" if unused else ""
+    if heard.is_set():
+        return Finding("bluetooth", Level.OK, f"{radio.adapter} scans, and hears devices{note}")
+    detail = (
+        f"{radio.adapter} scans, but heard no device in {_LISTEN_S} s; switch a brush on and try "
+        f"again, and if it is still silent, power the adapter off and on{note}"
+    )
+    return Finding("bluetooth", Level.WARNING, detail)
 
 
 def _time_source(reading: ClockReading) -> Finding:
@@ -124,7 +152,7 @@ def _person(person: PersonFolder, reading: ClockReading) -> Iterator[Finding]:
         wrong = epoch.trust is Trust.WRONG
         cause = "the clock is wrong" if wrong else "the clock stopped while the power was off"
         yield Finding("time", Level.PROBLEM, f"{cause}, so reminders are held; {_SET_THE_TIME}")
-    if not brushes:
+    if not brushes and is_plain_linux():
         yield Finding("brush", Level.PROBLEM, "none is paired; run `edge-agent pair`")
     for brush in brushes:
         yield from _brush(brush, reading.now)
@@ -162,7 +190,8 @@ def _files(person: PersonFolder) -> Finding:
     path = person.database_path
     if not os.access(path, os.W_OK):
         return Finding("database", Level.PROBLEM, f"{path} is read-only; check the disk and owner")
-    if path.stat().st_mode & person.folder.stat().st_mode & 0o077:
+    others_may = path.stat().st_mode & person.folder.stat().st_mode & 0o077
+    if others_may and sys.platform != "win32":  # whose permissions are not these bits
         return Finding("database", Level.WARNING, f"others can read it; run `chmod 600 {path}`")
     backups = Backups(person).newest_first()
     return Finding("database", Level.OK, f"sound, with {len(backups)} backed up")

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from edge_agent.brush.radio import Radio
 
 logger = logging.getLogger(__name__)
-_BOND_ADVICE = "the bond is missing or stale; run `edge-agent pair --brand {}` again"
 
 
 class _Visit:
@@ -73,7 +72,7 @@ class Downloader:
             del self._tasks[address]
 
     def _is_wanted(self, address: str, brand: Brand) -> bool:
-        """A brush with no clock may give each record only once, so ours had better be right."""
+        """An Oclean may give each record only once, so our clock had better be right."""
         if address not in self._household.brushes:
             return False
         epoch = self._household.brushes[address][0].epoch
@@ -91,10 +90,16 @@ class Downloader:
                         await brand.visit(link, visit)
         except RadioError as error:
             hopeless = isinstance(error, BondError)
-            problem = _BOND_ADVICE.format(brand.name) if hopeless else str(error)
-            self._household.unreachable(address, problem)
+            self._household.unreachable(address, _advice(brand, error))
             await self._radio.release([address])
         finally:
             self.visiting.discard(address)
             now = asyncio.get_running_loop().time()
             connect_policy.visited(now, fruitful=visit.fruitful, hopeless=hopeless)
+
+
+def _advice(brand: Brand, error: RadioError) -> str:
+    pair = f"run `edge-agent pair --brand {brand.name}` again"
+    if isinstance(error, BondError):
+        return f"the bond is missing or stale; {pair}"
+    return f"{error}. If that goes on, it may want a bond: {pair}" if brand.bonds else str(error)

@@ -13,9 +13,13 @@ from edge_agent.brush.radio import Radio
 
 
 async def find_brush(
-    timeout_s: float, on_listening: Callable[[], None], brand: str | None, address: str | None
+    radio: Radio,
+    timeout_s: float,
+    on_listening: Callable[[], None],
+    brand: str | None,
+    address: str | None,
 ) -> Candidate:
-    radio, pairing = Radio(), Pairing(time.time(), brand_named(brand) if brand else None, address)
+    pairing = Pairing(time.time(), brand_named(brand) if brand else None, address)
     devices, has_candidate = {}, asyncio.Event()
 
     def hear(device: Any, advertisement: Advertisement) -> None:
@@ -31,4 +35,4 @@ async def find_brush(
             await asyncio.sleep(0 if address else SETTLE_S)
         brush = pairing.choose()
         device = devices[brush.address]
-        return await introduce(brush, lambda: radio.connected(device), lambda: radio.bond(device))
+        return await introduce(brush, lambda: radio.connected(device), radio.bonder(device))

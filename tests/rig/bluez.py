@@ -9,6 +9,13 @@ from dbus_fast.aio import MessageBus
 from models.benchmark.bluez import ADAPTER
 
 DEVICE, CHARACTERISTIC = "org.bluez.Device1", "org.bluez.GattCharacteristic1"
+BUILT_IN = "B8:27:EB:00:00:01"
+UNBONDED_READS = {
+    "stalls": ("hang", ""),
+    "unlikely error": ("Failed", "Operation failed with ATT error: 0x0e"),
+    "not connected": ("Failed", "Not connected"),
+    "not paired": ("NotPermitted", "Not paired"),
+}
 
 
 class Refusal(Exception):
@@ -22,6 +29,7 @@ class FakeBlueZ:
         self.scans_started = 0
         self.scanning = False
         self.errors = {}  # by method: an error's name, or "hang"
+        self.scanning_on = ADAPTER
         self._address = address
         self._objects, self._handles, self._agents = {}, {}, {}
         self._subscribed, self._calls_on_link = set(), 0
@@ -45,9 +53,12 @@ class FakeBlueZ:
     def kill(self):
         self._wait(self._kill())
 
-    def power(self, on):
+    def plug_in(self, name, address):
+        self._do(self._add_adapter, f"/org/bluez/{name}", address)
+
+    def power(self, on, name="hci0"):
         self.scanning = False
-        self._do(self._change, ADAPTER, "org.bluez.Adapter1", Powered=Variant("b", on))
+        self._do(self._change, f"/org/bluez/{name}", "org.bluez.Adapter1", Powered=Variant("b", on))
 
     def unplug(self):
         self.scanning = False
@@ -61,7 +72,7 @@ class FakeBlueZ:
 
     def show(self, handle, payload=None, rssi=-60):
         """Advertise a handle that can be connected to."""
-        self._handles[_path(handle.address)] = handle
+        self._handles[self._path(handle.address)] = handle
         if payload := payload or handle.payload():
             return self.advertise(handle.address, payload)
         services = Variant("as", [handle.service] if handle.service else [])
@@ -70,10 +81,10 @@ class FakeBlueZ:
 
     def set(self, handle, **flags):
         changes = {name: Variant("b", value) for name, value in flags.items()}
-        self._do(self._change, _path(handle.address), DEVICE, **changes)
+        self._do(self._change, self._path(handle.address), DEVICE, **changes)
 
     def is_connected(self, handle):
-        return self._flag(_path(handle.address), "Connected")
+        return self._flag(self._path(handle.address), "Connected")
 
     def _wait(self, coroutine):
         asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(10)
@@ -88,8 +99,14 @@ class FakeBlueZ:
         self._bus = await MessageBus(self._address).connect()
         self._bus.add_message_handler(self._receive)
         await self._bus.request_name("org.bluez")
+        self._add_adapter(ADAPTER, BUILT_IN)
+
+    def _add_adapter(self, path, address):
         adapter = {"Powered": Variant("b", True), "Roles": Variant("as", ["central"])}
-        self._add(ADAPTER, "org.bluez.Adapter1", adapter)
+        self._add(path, "org.bluez.Adapter1", adapter | {"Address": Variant("s", address)})
+
+    def _path(self, address):
+        return f"{self.scanning_on}/dev_{address.replace(':', '_')}"
 
     async def _kill(self):
         self.scanning, self._objects = False, {}
@@ -115,7 +132,7 @@ class FakeBlueZ:
 
     def _on_StartDiscovery(self, call):
         self.scans_started += 1
-        self.scanning = True
+        self.scanning_on, self.scanning = call.path, True
 
     def _on_StopDiscovery(self, call):
         self.scanning = False
@@ -134,6 +151,7 @@ class FakeBlueZ:
         async def ask_the_agent():
             agent = call.sender, self._agents[call.sender], "org.bluez.Agent1"
             question = Message(*agent, "RequestConfirmation", signature="ou", body=[call.path, 0])
+            handle.bonded_on = call.path.rpartition("/")[0]
             handle.bonded = not (await self._bus.call(question)).error_name
             identity = Variant("s", handle.identity or handle.address)
             self._change(call.path, DEVICE, Paired=Variant("b", handle.bonded), Address=identity)
@@ -149,6 +167,9 @@ class FakeBlueZ:
         self._change(device, DEVICE, Connected=Variant("b", not handle.refusal))
         if handle.refusal:
             raise Refusal("Failed", handle.refusal)
+        if handle.unbonded_failure == "drops" and not handle.bonded:
+            self._loop.call_later(0.02, self._drop, device)  # before its services are resolved
+            return
         service, paths = f"{device}/service0001", {}
         identity = {"UUID": Variant("s", handle.service or "0000fe0d-0000-1000-8000-00805f9b34fb")}
         self._add(service, "org.bluez.GattService1", identity | {"Device": Variant("o", device)})
@@ -169,6 +190,9 @@ class FakeBlueZ:
 
     def _on_ReadValue(self, call):
         handle, uuid = self._use(call.path)
+        if handle.unbonded_failure and not handle.bonded:
+            # BlueZ starts pairing by itself, and with no agent to confirm it, refuses.
+            raise Refusal(*UNBONDED_READS[handle.unbonded_failure])
         if handle.mute:
             raise Refusal("hang", "")
         value = handle.read(uuid)
@@ -202,7 +226,7 @@ class FakeBlueZ:
             self._change(path, CHARACTERISTIC, Value=Variant("ay", value))
 
     def _advertise(self, address, **data):
-        path, data = _path(address), {"RSSI": Variant("n", -60)} | data
+        path, data = self._path(address), {"RSSI": Variant("n", -60)} | data
         if not self.scanning or self._flag(path, "Connected"):
             return
         if path in self._objects:
@@ -210,7 +234,7 @@ class FakeBlueZ:
             return
         names = {"Address": Variant("s", address), "Alias": Variant("s", address.replace(":", "-"))}
         flags = dict.fromkeys(["Connected", "Paired", "ServicesResolved"], Variant("b", False))
-        self._add(path, DEVICE, data | names | flags | {"Adapter": Variant("o", ADAPTER)})
+        self._add(path, DEVICE, data | names | flags | {"Adapter": Variant("o", self.scanning_on)})
 
     def _flag(self, path, name):
         return path in self._objects and self._objects[path][DEVICE][name].value
@@ -236,10 +260,6 @@ class FakeBlueZ:
     def _signal(self, path, interface, member, signature, *body):
         interface = f"org.freedesktop.DBus.{interface}"
         self._bus.send(Message.new_signal(path, interface, member, signature, [*body]))
-
-
-def _path(address):
-    return f"{ADAPTER}/dev_{address.replace(':', '_')}"
 
 
 def _data(key_type, key, payload):

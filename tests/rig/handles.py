@@ -30,7 +30,8 @@ class Handle:
         self.drops_after = None  # reads and writes, on each link
         self.mute = False  # reads are never answered
         self.needs_bond = self.bonded = False
-        self.bond_refusal = self.identity = None
+        self.bond_refusal = self.identity = self.bonded_on = None
+        self.unbonded_failure = None  # for one that shows its services, but wants encryption
 
     def clock(self, at=None):
         at = self.now() if at is None else at

@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 from edge_agent import Agent
 from edge_agent.clock.system import DeviceClock
+from edge_agent.config.device import read_adapter, save_adapter
 from edge_agent.config.home import Home
 from edge_agent.decide.decision import Result
 from edge_agent.service.daemon import Daemon
@@ -116,7 +117,9 @@ def test_pair_gives_up_with_advice(bluez, person, cli):
 async def serve(home, heartbeat_s, scenario):
     household = Household(Home(home), DeviceClock(Home(home).clock_path))
     household.refresh()
-    daemon = asyncio.create_task(Daemon(household, heartbeat_s).run())
+    daemon = asyncio.create_task(
+        Daemon(household, heartbeat_s, lambda: read_adapter(Home(home))).run()
+    )
     await asyncio.sleep(0)
     await scenario(household)
     signal.raise_signal(signal.SIGTERM)
@@ -147,6 +150,19 @@ def test_new_settings_are_picked_up_and_broken_ones_are_not(home, caplog):
 
     set_up_due(home)
     asyncio.run(serve(home, 0.01, scenario))
+
+
+def test_it_moves_to_the_adapter_that_is_chosen_while_it_runs(bluez, home):
+    async def scenario(_):
+        await until(lambda: bluez.scanning)
+        assert bluez.scanning_on == "/org/bluez/hci0"
+        save_adapter(Home(home), "hci1")
+        await until(lambda: bluez.scanning and bluez.scanning_on == "/org/bluez/hci1")
+
+    set_up_due(home)
+    bluez.plug_in("hci1", "F0:00:00:00:00:02")
+    asyncio.run(serve(home, 0.05, scenario))
+    assert not bluez.scanning
 
 
 def test_people_can_come_and_go_while_it_runs(home, cli, capsys):

@@ -78,6 +78,39 @@ def test_each_bluetooth_failure_has_its_fix(bluez, examine, mishap, fix):
     assert re.match(f"problem: .*{fix}", examine()["bluetooth"])
 
 
+@pytest.fixture
+def sysfs(tmp_path, monkeypatch):
+    """With hci1 on USB."""
+    from edge_agent.brush.radio import adapters
+
+    (device := tmp_path / "devices/usb1/1-1/bluetooth/hci1").mkdir(parents=True)
+    (tmp_path / "class/bluetooth").mkdir(parents=True)
+    (tmp_path / "class/bluetooth/hci1").symlink_to(device)
+    monkeypatch.setattr(adapters, "SYSFS", tmp_path / "class")
+    return tmp_path / "class"
+
+
+def test_of_several_adapters_it_takes_usb_and_then_the_lowest_address(bluez, sysfs, examine):
+    for number in range(2, 9):
+        bluez.plug_in(f"hci{number}", f"0{10 - number}:00:00:00:00:00")
+    assert "hci8 (02:00:00:00:00:00) scans" in examine()["bluetooth"]
+    assert bluez.scanning_on == "/org/bluez/hci8"
+    bluez.plug_in("hci1", "F0:00:00:00:00:02")
+    assert re.search("hci1 .*USB. scans.*Not in use: hci0", examine()["bluetooth"])
+
+
+def test_an_rfkill_block_is_named(bluez, sysfs, examine):
+    bluez.plug_in("hci1", "F0:00:00:00:00:02")
+    bluez.power(False, "hci1")
+    (switch := sysfs / "rfkill/rfkill2").mkdir(parents=True)
+    for name, value in {"type": "bluetooth", "name": "hci1", "soft": 1, "hard": 0}.items():
+        (switch / name).write_text(f"{value}\n")
+    block = "hci1 is blocked by rfkill; run `sudo rfkill unblock bluetooth`"
+    assert re.search(f"hci0 .* scans.*warning: {block}", examine()["bluetooth"])
+    bluez.unplug()
+    assert examine()["bluetooth"] == f"problem: {block}"
+
+
 def test_before_init_and_without_d_bus(examine, home):
     found = examine()
     assert "edge-agent init" in found["settings"]
@@ -146,6 +179,10 @@ def test_systemd_accepts_the_unit_and_rates_it_as_hardened(odd_home, cli, tmp_pa
     )
     assert f"ReadWritePaths: {odd_home}\n" in read.stdout
     assert "WatchdogSec: 3min" in read.stdout
+    for hiding in ("PrivateDevices", "ProtectKernelTunables"):  # the speaker and GPIO
+        assert f"{hiding}: no" in read.stdout
+    assert "DevicePolicy: auto" in read.stdout
+    assert "Environment: XDG_RUNTIME_DIR=/run/user/" in read.stdout
     assert "Unknown key" not in read.stderr
     rating = ["systemd-analyze", "security", "--offline=true", "--threshold=30", unit]
     assert subprocess.run(rating, capture_output=True).returncode == 0

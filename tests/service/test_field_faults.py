@@ -4,11 +4,13 @@ import asyncio
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from edge_agent.brush import connect_policy as connect_policy
+from edge_agent.brush import radio
 from edge_agent.brush.brands import oclean, sonicare
 from edge_agent.brush.radio import Radio
 from edge_agent.clock.system import DeviceClock
@@ -29,6 +31,7 @@ from tests.helpers import (
     frame,
     until,
 )
+from tests.rig.bluez import UNBONDED_READS
 from tests.rig.handles import ORALB, SONICARE, Oclean, OralB, Sonicare, xiaomi_event
 from tests.rig.kit import open_agent
 
@@ -393,11 +396,41 @@ def test_a_sonicare_that_hides_its_services_is_bonded_under_its_lasting_address(
     ("refusal", "remedy"), [("AuthenticationRejected", "phone may own"), ("hang", "try another")]
 )
 def test_failed_bonding_names_its_remedy(bathroom, cli, monkeypatch, refusal, remedy):
-    monkeypatch.setattr(enrolment, "Radio", lambda: Radio(deadline_s=0.7))
+    monkeypatch.setattr(radio, "Radio", partial(Radio, deadline_s=0.7))
     handle = Sonicare(bathroom.now)
     handle.needs_bond, handle.bond_refusal = True, refusal
     assert remedy in pair(bathroom, handle, cli.refused, "pair", "--brand", "sonicare")
     assert bathroom.agent.brushes() == []
+
+
+@pytest.mark.parametrize("failure", [*UNBONDED_READS, "drops"])
+def test_a_sonicare_gets_its_bond_however_bluez_fails(bathroom, cli, monkeypatch, failure):
+    monkeypatch.setattr(radio, "Radio", partial(Radio, deadline_s=1))
+    handle = Sonicare(bathroom.now)
+    handle.unbonded_failure = failure
+    pair(bathroom, handle, cli, "pair", "--address", MINE)
+    assert handle.bonded
+
+
+def test_a_sonicare_that_cannot_be_served_is_not_bonded(bathroom, cli):
+    handle = Sonicare(bathroom.now)
+    handle.characteristics = lambda: {sonicare.CONDOR_INBOX: ["write"]}
+    assert "Condor" in pair(bathroom, handle, cli.refused, "pair", "--address", MINE)
+    assert not handle.bonded
+
+
+def test_the_chosen_adapter_scans_and_bonds_and_is_remembered(bathroom, cli, home):
+    handle = Sonicare(bathroom.now)
+    handle.needs_bond = True
+    bathroom.bluez.plug_in("hci1", "F0:00:00:00:00:02")
+    assert "hci0 (B8" in cli.refused("pair", "--adapter", "hci7")
+    assert "such as hci1" in cli.refused("pair", "--adapter", "usb")
+    assert not (home / "device.toml").exists()
+    pair(bathroom, handle, cli, "pair", "--address", MINE, "--adapter", "HCI1")
+    assert handle.bonded_on == "/org/bluez/hci1"
+    assert (home / "device.toml").read_text() == 'adapter = "F0:00:00:00:00:02"\n'
+    bathroom.bluez.power(False, "hci1")
+    assert "hci1 is off" in cli.refused("pair")  # and the other does not stand in
 
 
 def test_a_stale_bond_is_reported_without_looping_and_pairing_again_mends_it(bathroom, cli):

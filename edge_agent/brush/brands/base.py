@@ -13,6 +13,10 @@ from edge_agent.errors import RadioError
 from edge_agent.routine.brushing import Brushing
 
 
+class UnsupportedBrushError(RadioError):
+    """It answered, and is a model that we cannot talk to."""
+
+
 class Advertisement(Protocol):
     """The part of bleak's `AdvertisementData` that tells brands apart."""
 
@@ -74,7 +78,8 @@ class Brand:
     title: ClassVar[str]
     broadcasts: ClassVar[bool] = False  # its advertisements tell of each brushing
     connects: ClassVar[bool] = False  # `visit` has something to fetch
-    has_clock: ClassVar[bool] = False  # one that can be read
+    bonds: ClassVar[bool] = False  # some of its models talk only after bonding
+    has_clock: ClassVar[bool] = False  # one that can be read on every model
     layouts: ClassVar[Mapping[str, Layout]] = {}
 
     def payload(self, advertisement: Advertisement) -> bytes | None:
@@ -88,7 +93,7 @@ class Brand:
         return Tracker(brush, last)
 
     async def greet(self, link: Link) -> None:
-        """Raise `BondError` if the brush wants a bond, or `RadioError` if it cannot serve."""
+        """Raise `BondError` if the brush wants a bond, or `UnsupportedBrushError`."""
 
     async def visit(self, link: Link, visit: Visit) -> None:
         """Fetch what the brush has. Never write its clock, or anything that erases."""

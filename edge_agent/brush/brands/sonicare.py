@@ -5,7 +5,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from edge_agent.brush.brands.base import Advertisement, Brand, Frame, Link, Visit, read_clock
+from edge_agent.brush.brands.base import (
+    Advertisement,
+    Brand,
+    Frame,
+    Link,
+    UnsupportedBrushError,
+    Visit,
+    read_clock,
+)
 from edge_agent.brush.brands.values import Layout, number, percent
 from edge_agent.brush.history import LONGEST_RECORD_S, Blank, Record, sweep
 from edge_agent.brush.tracker import LiveState
@@ -45,7 +53,7 @@ def parse_record(data: bytes) -> Record | Blank:
 
 class Sonicare(Brand):
     name, title = "sonicare", "Philips Sonicare"
-    connects = has_clock = True
+    connects = bonds = has_clock = True
     layouts: ClassVar = {
         STATE: Layout("B", "state"),
         CLOCK: Layout("<I", "clock"),
@@ -69,7 +77,7 @@ class Sonicare(Brand):
 
     async def greet(self, link: Link) -> None:
         if link.has(CONDOR_INBOX):
-            raise RadioError(
+            raise UnsupportedBrushError(
                 "this Sonicare speaks the newer Condor protocol, which is not supported"
             )
         if not link.has(STATE):  # some models hide their services from a stranger

@@ -12,26 +12,39 @@ from bleak.backends.scanner import AdvertisementDataCallback
 
 from edge_agent.brush.brands.base import Link
 from edge_agent.brush.radio import bluez
+from edge_agent.brush.radio.adapters import Adapter, choose
 from edge_agent.brush.radio.errors import BONDING, LINKING, SCANNING, Remedies, failure
 from edge_agent.errors import RadioError
+from edge_agent.system.platform import is_plain_linux
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
+_UNAVAILABLE = "Bluetooth is not available"
+
 
 class Radio:
-    def __init__(self, deadline_s: float = 10) -> None:
-        self._deadline_s = deadline_s
+    """It connects and bonds through the adapter that heard the brush."""
+
+    def __init__(self, deadline_s: float = 10, adapter: str | None = None) -> None:
+        self._deadline_s, self._wanted = deadline_s, adapter
+        self.adapter: Adapter | None = None  # of the latest scan, on Linux
         self._connecting = asyncio.Lock()  # an adapter makes one connection at a time
+
+    async def adapters(self) -> list[Adapter]:
+        return await self.call(_UNAVAILABLE, bluez.adapters(), SCANNING)
 
     @asynccontextmanager
     async def scanning(self, hear: AdvertisementDataCallback) -> AsyncIterator[None]:
+        self.adapter = choose(await self.adapters(), self._wanted) if is_plain_linux() else None
+
         async def start() -> BleakScanner:
-            scanner = BleakScanner(hear)
+            name = self.adapter and self.adapter.name
+            scanner = BleakScanner(hear, bluez={"adapter": name} if name else {})
             await scanner.start()
             return scanner
 
-        scanner = await self.call("Bluetooth is not available", start(), SCANNING)
+        scanner = await self.call(_UNAVAILABLE, start(), SCANNING)
         try:
             yield
         finally:
@@ -48,9 +61,13 @@ class Radio:
         finally:
             await self._tidy(link.client.disconnect())
 
-    async def bond(self, device: BLEDevice) -> str:
-        """Returns the brush's lasting address, which may not be the one that it advertised."""
-        return await self.call("bonding failed", bluez.bond(device.details["path"]), BONDING, 3)
+    def bonder(self, device: BLEDevice) -> Callable[[], Awaitable[str]]:
+        """Ask for it before connecting, when a bond that is there already is an old one.
+
+        It returns the brush's lasting address, which may not be the one that it advertised.
+        """
+        path, had_bond = device.details["path"], device.details["props"].get("Paired", False)
+        return lambda: self.call("bonding failed", bluez.bond(path, had_bond), BONDING, 3)
 
     async def release(self, addresses: list[str]) -> None:
         """BlueZ keeps a link after its owner dies, and a linked brush does not advertise."""

@@ -1,9 +1,10 @@
-"""What bleak leaves out on Linux: bonding unattended, links left behind, and restarts."""
+"""What bleak leaves out on Linux: adapters, bonding unattended, links left behind, restarts."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
+from edge_agent.brush.radio.adapters import Adapter
 from edge_agent.system.dbus import call, connected
 
 if TYPE_CHECKING:
@@ -22,8 +23,18 @@ _CHANGES = (
 )
 
 
-async def bond(device_path: str) -> str:
-    """Pair, confirming for the brush, which has no screen. A stale bond is replaced."""
+async def adapters() -> list[Adapter]:
+    """Those that can connect to a brush."""
+    async with connected() as bus:
+        return [
+            Adapter(path.rpartition("/")[2], each.get("Address", ""), each["Powered"])
+            for path, each in sorted((await _objects(bus, _ADAPTER)).items())
+            if "central" in each.get("Roles", ())
+        ]
+
+
+async def bond(device_path: str, had_bond: bool) -> str:
+    """Pair, confirming for the brush, which has no screen. A bond that it `had` is stale."""
     from dbus_fast import Message, Variant
 
     def confirm(question: Message) -> Message | None:
@@ -34,22 +45,23 @@ async def bond(device_path: str) -> str:
         return Message.new_error(question, "org.bluez.Error.Rejected", "not this device")
 
     async with connected() as bus:
-        device = (await _devices(bus))[device_path]
-        if device.get("Paired"):
+        device = (await _objects(bus, _DEVICE))[device_path]
+        if had_bond:
             await call(bus, (_BLUEZ, device["Adapter"], _ADAPTER), "RemoveDevice", "o", device_path)
             raise ValueError("the old bond was stale, and is now removed")
         # It is not made the default agent, so it answers only for our own request.
         bus.add_message_handler(confirm)
         await call(bus, _AGENT_MANAGER, "RegisterAgent", "os", _AGENT_PATH, "NoInputNoOutput")
-        await call(bus, (_BLUEZ, device_path, _DEVICE), "Pair")
+        if not device.get("Paired"):  # a desktop's agent may just have answered for it
+            await call(bus, (_BLUEZ, device_path, _DEVICE), "Pair")
         trusted = _DEVICE, "Trusted", Variant("b", True)
         await call(bus, (_BLUEZ, device_path, _PROPERTIES), "Set", "ssv", *trusted)
-        return (await _devices(bus))[device_path]["Address"]
+        return (await _objects(bus, _DEVICE))[device_path]["Address"]
 
 
 async def disconnect(addresses: list[str]) -> None:
     async with connected() as bus:
-        for path, device in (await _devices(bus)).items():
+        for path, device in (await _objects(bus, _DEVICE)).items():
             if device.get("Connected") and device["Address"] in addresses:
                 await call(bus, (_BLUEZ, path, _DEVICE), "Disconnect")
 
@@ -69,8 +81,8 @@ async def watching(on_change: Callable[[], None]) -> AsyncIterator[None]:
         yield
 
 
-async def _devices(bus: "MessageBus") -> dict[str, dict[str, Any]]:
+async def _objects(bus: "MessageBus", interface: str) -> dict[str, dict[str, Any]]:
     from dbus_fast import unpack_variants
 
     [objects] = unpack_variants(await call(bus, (_BLUEZ, "/", _OBJECTS), "GetManagedObjects"))
-    return {path: each[_DEVICE] for path, each in objects.items() if _DEVICE in each}
+    return {path: each[interface] for path, each in objects.items() if interface in each}

@@ -11,8 +11,7 @@ SCANNING = {
     "accessdenied|denied_by": "join the bluetooth group: `sudo usermod -aG bluetooth $USER`",
     "serviceunknown": "BlueZ is not running: `sudo systemctl enable --now bluetooth`",
     "filenotfound|connectionrefused": "there is no system D-Bus; install bluez and start it",
-    "no_bluetooth|central_role": "plug in a Bluetooth Low Energy adapter",
-    "powered_off|notready": "run `rfkill unblock bluetooth`, then `bluetoothctl power on`",
+    "powered_off|notready": "run `sudo rfkill unblock bluetooth`, then `bluetoothctl power on`",
     "inprogress|timeout": "the adapter needs a power cycle: `bluetoothctl power off`, then `on`",
     "": "check that the bluetooth service runs and the adapter is on",
 }
