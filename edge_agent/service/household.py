@@ -186,15 +186,19 @@ class Household:
         if not (brush.clock_pair and brush.clock and download.clock):
             return
         wrong = epoch.trust is Trust.WRONG
-        if not (wrong or reading.source is Source.NONE) or "synced_at" in brush.unconfirmed:
+        is_wanted = wrong or reading.source is Source.NONE
+        if not (is_wanted or reading.source is Source.BRUSH) or "synced_at" in brush.unconfirmed:
             return  # then it is the brush's clock that has changed
         now = ClockPair(_then(reading, uptime_s).timestamp(), download.clock)
         behind_s = brush.clock_pair.disagreement_s(now)
-        believable = -HARMLESS_S < now.at + behind_s - epoch.floor < _LONGEST_OUTAGE_S
-        if believable and (wrong or behind_s >= 0):
+        if not -HARMLESS_S < now.at + behind_s - epoch.floor < _LONGEST_OUTAGE_S:
+            return
+        if wrong or (is_wanted and behind_s >= 0):
             doubt_s = brush.clock_doubt_s + now.at + behind_s - brush.clock_pair.at
             self.clock.set(reading.now + timedelta(seconds=behind_s), Source.BRUSH, doubt_s)
             logger.info("Set the time by the brush's clock: ours was %d s behind.", behind_s)
+        elif not is_wanted and abs(behind_s) > HARMLESS_S:  # either brush's clock may have been set
+            self.clock.set(reading.now, Source.BRUSH, math.inf)
 
 
 def _then(reading: ClockReading, uptime_s: float) -> datetime:

@@ -281,3 +281,24 @@ def test_a_kit_that_is_set_up_and_then_shipped_marks_what_is_typed(cli, monkeypa
     boot = "home"
     assert "time uncertain" in cli("add")
     assert "nothing vouches" in cli("clock")
+
+
+@pytest.mark.parametrize("set_forward_s", [0, HOUR])
+@on_a_kit
+async def test_two_brushes_that_disagree_vouch_for_nothing(kit, set_forward_s):
+    other = kit.add_person("Bea", OralB(true_time, address="AA:BB:CC:00:00:09"))
+    handle = kit.add_person("Al", OralB(true_time))
+    kit.clock.synchronised = False
+    kit.start()
+    for each in (handle, other):
+        await kit.show(each)
+    await until(EPOCH + 4 * HOUR)
+    handle.set_clock(handle.clock() + set_forward_s)
+    await kit.cut_power(HOUR, behind_s=HOUR)
+    await until(EPOCH + 8 * HOUR)
+    await brush(kit, handle)
+    for each in (handle, other):
+        await kit.show(each)
+    await asyncio.sleep(1)
+    with kit.agent("Al") as agent:
+        assert [it.time_uncertain for it in agent.brushings()] == [bool(set_forward_s)]
