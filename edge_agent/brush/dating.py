@@ -1,6 +1,7 @@
 """Putting stored records on our clock. A brush's own may be unset, drift, restart or be set."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ _OLDEST_S = 2 * 365 * 86400
 _STORED_LATE_S = 2 * 3600  # a record can be older than the last download that lacked it
 _AHEAD_S = 300
 _CLOSE_ENOUGH_S = 900
+_LEAP_CYCLE = 4
 
 
 class ClockPair(NamedTuple):
@@ -45,7 +47,7 @@ def date_records(
     newer: Record | None = None
     start = last = at
     on_present_clock = True
-    for record in download.records:
+    for record in _with_years(download, at, zone):
         on_present_clock &= steady or newer is None or record.stamp <= newer.stamp
         dates = [_date(record, now, zone)] if on_present_clock else []
         if before and changed and before.clock is not None:
@@ -87,6 +89,29 @@ def brushing_of(
         time_uncertain=uncertain,
         fingerprint=record.fingerprint,
     )
+
+
+def with_year(stamp: int, until: float) -> int:
+    """The latest time up to `until` that has the stamp's month, day and time of day."""
+    moment, last_year = datetime.fromtimestamp(stamp, UTC), datetime.fromtimestamp(until, UTC).year
+    for year in range(last_year, last_year - _LEAP_CYCLE - 1, -1):
+        with suppress(ValueError):  # 29 February
+            if (dated := int(moment.replace(year=year).timestamp())) <= until:
+                return dated
+    return stamp
+
+
+def _with_years(download: Download, at: float, zone: tzinfo) -> list[Record]:
+    """A record with no year is from the twelve months before the brush's clock, or else ours."""
+    if not any(record.yearless for record in download.records):
+        return download.records
+    local = datetime.fromtimestamp(at, zone).replace(tzinfo=UTC).timestamp()
+    until = (download.clock or local) + 86400  # a clock that cannot be read may be ahead
+    records = (
+        it._replace(stamp=with_year(it.stamp, until)) if it.yearless else it
+        for it in download.records
+    )
+    return sorted(records, key=lambda record: record.stamp, reverse=True)
 
 
 def _date(record: Record, now: ClockPair, zone: tzinfo) -> float:

@@ -18,6 +18,7 @@ class Record(NamedTuple):
     raw_mode: int | None = None
     high_pressure_s: float | None = None
     score: int | None = None
+    yearless: bool = False  # the brush gave no year, so the stamp is in 2000
 
     @property
     def fingerprint(self) -> str:

@@ -13,7 +13,7 @@ from edge_agent.cli.output import is_stdout
 from edge_agent.cli.wording import brushing_record, count, describe
 from edge_agent.config.device import check_adapter, read_adapter, save_adapter
 from edge_agent.config.home import Home, PersonFolder
-from edge_agent.errors import InputError
+from edge_agent.errors import InputError, RadioError, one_line
 from edge_agent.system.platform import need_bluez
 
 if TYPE_CHECKING:
@@ -94,34 +94,44 @@ def _find_brush(
 @click.command()
 @click.option("--out", type=FILE, help="A new file for the trace. Default: standard output.")
 @click.option("--seconds", type=_SECONDS, default=300, show_default=True, help="How long for.")
+@click.option(
+    "--brand", metavar="BRAND", help="Needed for a sonicare or oclean that is not paired."
+)
 @pass_person
-def capture(person: PersonFolder, out: Path | None, seconds: float) -> None:
-    """Record an Oral-B brush's frames, without its address.
+def capture(person: PersonFolder, out: Path | None, seconds: float, brand: str | None) -> None:
+    """Record what a brush sends, with no personal details, for a bug report.
 
     It records the paired brushes or, with none paired, the one that you switch on.
     """
+    need_bluez()
     import asyncio
 
-    from edge_agent.brush.brands.oralb import OralB
-    from edge_agent.service.capture import record
+    from edge_agent.brush.brands import brand_named
+    from edge_agent.service.capture import capturing
 
     out = None if out and is_stdout(out) else out
     if out and out.exists():
         raise InputError(f"{out} exists already; choose another name")
-    brushes = []
-    if person.config_path.exists():
-        with open_agent(person, only_reading=True) as agent:
-            brushes = [it.address for it in agent.brush_states() if it.brand == OralB.name]
 
     def begin() -> TextIO:
-        click.echo("Recording: brush now. Ctrl-C stops early.", err=True)
-        if out is None:
-            return sys.stdout
-        out.touch(mode=0o600)
-        return click.get_current_context().with_resource(out.open("w"))
+        if out:
+            out.touch(mode=0o600)
+        click.echo("Recording: brush now, then leave the brush here. Ctrl-C stops early.", err=True)
+        if not recorder.connects:
+            click.echo("The agent is running, so stored brushings are left out.", err=True)
+        return click.get_current_context().with_resource(out.open("w")) if out else sys.stdout
 
-    frames = asyncio.run(record(brushes, seconds, begin))
-    click.echo(f"Recorded {count(frames, 'frame')}.", err=True)
+    with capturing(person, brand_named(brand) if brand else None) as recorder:
+        trace = asyncio.run(recorder.record(seconds, begin))
+    if not trace.frames:
+        if out:
+            out.unlink()
+        raise RadioError(
+            "no brush was heard, so there is no trace; switch it on close to this device, and "
+            "name a Sonicare or an Oclean with --brand"
+        )
+    made = f"{count(trace.frames, 'frame')} and {count(trace.links, 'connection')}"
+    click.echo(f"Recorded {made}, with no address, name or real date.", err=True)
 
 
 @click.command()
@@ -129,17 +139,22 @@ def capture(person: PersonFolder, out: Path | None, seconds: float) -> None:
 @click.option("--frames", is_flag=True, help="List each frame's fields instead.")
 @json_option
 def decode(trace: Path, frames: bool, as_json: bool) -> None:
-    """List the brushings in a trace."""
+    """Replay a trace, and list its brushings."""
     from edge_agent.files.trace import TRACE_ORIGIN, decode_trace, explain_trace
 
     if frames:
         explained = list(explain_trace(trace))
         lines = [f"{frame['hex']}  {frame['fields'] or 'not understood'}" for frame in explained]
         return show(as_json, explained, "\n".join(lines))
-    records, lines = [], []
-    for each in decode_trace(trace):
+    records, lines, (brushings, links) = [], [], decode_trace(trace)
+    for each in brushings:
         t, local = (each.start - TRACE_ORIGIN).total_seconds(), each.start.replace(tzinfo=None)
         when = {"start_s": None, "local_time": local} if each.stored else {"start_s": t}
         records.append(when | brushing_record(each))
         lines.append(f"{local if each.stored else f'from t = {t:g} s'}  {describe(each)}")
     show(as_json, records, "\n".join(lines) or "No brushings in this trace.")
+    for start, findings in links:
+        held = count(sum(len(it.records) for _, it in findings.downloads), "record")
+        end = f", then: {one_line(findings.problem)}" if findings.problem else ""
+        t = start.at - TRACE_ORIGIN.timestamp()
+        click.echo(f"The connection at t = {t:.0f} s brought {held}{end}.", err=True)

@@ -1,83 +1,127 @@
-"""Traces: recorded frames as JSON lines, with no address and no date. See docs/reference.md."""
+"""Reads a trace, and replays it through each brand's own code. docs/brushes.md has the format."""
 
+import asyncio
 import json
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple
 
 from edge_agent.brush.brands import brand_named
 from edge_agent.brush.brands.base import Brand, Frame
-from edge_agent.brush.brands.oralb import COMPANY_ID, OralB
+from edge_agent.brush.brands.oralb import OralB
+from edge_agent.brush.dating import brushing_of
+from edge_agent.brush.recording import Call, Findings, Op, Recording, replay
 from edge_agent.errors import InputError
-from edge_agent.routine.brushing import EARLIEST, Brushing
+from edge_agent.routine.brushing import EARLIEST, LATEST, Brushing
 from edge_agent.system.text import open_text
 
-_LONGEST_S = 2e9
+_LONGEST_S, _LONGEST_LINK_S = 2e9, 86400
 # A trace has no date, so its brushings are dated from this stand-in for t = 0.
 TRACE_ORIGIN = EARLIEST.replace(year=EARLIEST.year + 1)
 
 
-class TraceWriter:
-    """Brushes are told apart by a number, in the order in which they were first heard."""
+class Entry(NamedTuple):
+    """A frame or, with a `recording`, the link that began then."""
 
-    def __init__(self, out: TextIO) -> None:
-        self._out = out
-        self._began: float | None = None
-        self._brushes: dict[str, int] = {}
-        self.frames = 0
-        self._write(kind="meta", brand=OralB.name, company_id=COMPANY_ID)
-
-    def add(self, address: str, payload: bytes, at: float) -> None:
-        if self._began is None:
-            self._began = at
-        brush = self._brushes.setdefault(address, len(self._brushes) + 1)
-        t = round(at - self._began, 3)
-        self._write(t=t, kind="advertisement", hex=payload.hex(), handle=brush)
-        self.frames += 1
-
-    def _write(self, **record: Any) -> None:
-        print(json.dumps(record), file=self._out, flush=True)
+    brand: Brand
+    frame: Frame
+    recording: Recording | None
 
 
-def decode_trace(path: Path) -> list[Brushing]:
-    """Live brushings are dated from `TRACE_ORIGIN`. Stored ones have the brush's local time."""
-    brushings = []
-    for brand, lines in groupby(_frames(path, timed=True), key=lambda line: line[0]):
-        brushings += brand.brushings_in(frame for _, frame in lines)
-    return sorted(brushings, key=lambda brushing: brushing.start)
+class Decoded(NamedTuple):
+    brushings: list[Brushing]  # live ones date from `TRACE_ORIGIN`, stored ones by the brush
+    links: list[tuple[Frame, Findings]]
+
+
+def decode_trace(path: Path) -> Decoded:
+    entries = _entries(path, timed=True)
+    frames: defaultdict[Brand, list[Frame]] = defaultdict(list)
+    for brand, frame, _ in (it for it in entries if it.recording is None):
+        frames[brand].append(frame)
+    brushings = [it for brand, own in frames.items() for it in brand.brushings_in(own)]
+
+    links = asyncio.run(_replay_links(entries))
+    heard: defaultdict[Brand, list[Frame]] = defaultdict(list)
+    stored: dict[tuple[str, str], Brushing] = {}
+    for brand, start, findings in links:
+        heard[brand] += [start._replace(at=start.at + t, value=it) for t, it in findings.heard]
+        for record in (it for _, download in findings.downloads for it in download.records):
+            # Only a file that `capture` did not write has a stamp that is no date.
+            stamp = min(max(record.stamp, EARLIEST.timestamp()), LATEST.timestamp() - 86400)
+            stored.setdefault((start.brush, record.fingerprint), brushing_of(record, stamp))
+    brushings += [it for brand, own in heard.items() for it in brand.follow(own)]
+    brushings = sorted([*brushings, *stored.values()], key=lambda brushing: brushing.start)
+    return Decoded(brushings, [(start, findings) for _, start, findings in links])
 
 
 def explain_trace(path: Path) -> Iterator[dict[str, Any]]:
-    """Each frame, with its fields."""
-    for brand, (_, _, uuid, value) in _frames(path, timed=False):
-        fields = brand.fields(uuid, value)
-        yield {"brand": brand.name, "uuid": uuid, "hex": value.hex(), "fields": fields}
+    """Each frame that a brush sent, with its fields."""
+    for brand, frame, recording in _entries(path, timed=False):
+        calls = recording.calls if recording else []
+        sent = [(it.uuid, it.value) for it in calls if it.op in (Op.READ, Op.NOTIFY) and it.value]
+        for uuid, value in sent if recording else [(frame.uuid, frame.value)]:
+            fields = brand.fields(uuid, value)
+            yield {"brand": brand.name, "uuid": uuid, "hex": value.hex(), "fields": fields}
 
 
-def _frames(path: Path, *, timed: bool) -> Iterator[tuple[Brand, Frame]]:
+async def _replay_links(entries: list[Entry]) -> list[tuple[Brand, Frame, Findings]]:
+    return [(brand, frame, await replay(brand, it)) for brand, frame, it in entries if it]
+
+
+def _entries(path: Path, *, timed: bool) -> list[Entry]:
     brand, empty = brand_named(OralB.name), True
+    entries: list[Entry] = []
     with open_text(path) as lines:
-        for number, line in enumerate(lines, start=1):
-            if not line.strip():
+        for number, text in enumerate(lines, start=1):
+            if not text.strip():
                 continue
             empty = False
             try:
-                record = json.loads(line)
-                brand = brand_named(record["brand"]) if "brand" in record else brand
-                if (kind := str(record.get("kind")).lower()) != "meta":
-                    uuid = record["uuid"].lower() if kind == "gatt" else None
-                    t = float((record.get("t") or 0) if uuid or not timed else record["t"])
-                    if not -86400 < t < _LONGEST_S:
-                        raise ValueError(t)
-                    at, value = TRACE_ORIGIN.timestamp() + t, bytes.fromhex(record["hex"])
-                    yield brand, Frame(str(record.get("handle", 1)), at, uuid, value)
+                line = json.loads(text)
+                brand = brand_named(line["brand"]) if "brand" in line else brand
+                if (kind := str(line.get("kind")).lower()) == "call":
+                    if not (recording := entries and entries[-1].recording):
+                        raise InputError("a call must follow its link; copy the whole trace")
+                    recording.calls.append(_call(line))
+                elif kind != "meta":
+                    entries.append(_entry(line, kind, brand, timed))
             except InputError as error:
                 raise InputError(f"{path}, line {number}: {error}") from None
-            except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            except (
+                ValueError,
+                LookupError,
+                TypeError,
+                AttributeError,
+                ArithmeticError,
+                RecursionError,
+            ):
                 raise InputError(
                     f"{path}, line {number}: expected one frame a line, "
                     'like {"t": 1.5, "hex": "0631320372000700010000"}'
                 ) from None
     if empty:
         raise InputError(f"{path} is empty; record a trace with `edge-agent capture`")
+    return entries
+
+
+def _entry(line: dict[str, Any], kind: str, brand: Brand, timed: bool) -> Entry:
+    uuid = line["uuid"].lower() if kind == "gatt" else None
+    t = float((line.get("t") or 0) if uuid or not timed else line["t"])
+    if not -86400 < t < _LONGEST_S:
+        raise ValueError(t)
+    value = bytes.fromhex(line["hex"])
+    frame = Frame(str(line.get("handle", 1)), TRACE_ORIGIN.timestamp() + t, uuid, value)
+    if kind != "link":
+        return Entry(brand, frame, None)
+    if brand.broadcasts and not brand.decode(value):
+        raise InputError(f"its hex is not an advertisement by {brand.title}")
+    return Entry(brand, frame, Recording(value, {it.lower() for it in line["uuids"]}))
+
+
+def _call(line: dict[str, Any]) -> Call:
+    if not 0 <= (t := float(line["after_s"])) < _LONGEST_LINK_S:
+        raise ValueError(t)
+    uuid, value = line.get("uuid") and line["uuid"].lower(), bytes.fromhex(line["hex"])
+    error = str(line["error"]) if line.get("error") else None
+    return Call(t, Op(line["op"].lower()), uuid or None, value, error, bool(line.get("wants_bond")))

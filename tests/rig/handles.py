@@ -166,28 +166,51 @@ class Sonicare(Handle):
 
 
 OCLEAN = "5f78df94-798c-46f5-990a-855b673fbb{}".format
+OCLEAN_COMMAND = "9d84b9a3-000c-49d8-9183-855b673fbb85"
 
 
 class Oclean(Handle):
+    """`model` is X, X Pro Elite, X Pro 20 or Z1. Its clock is read only once `zone` is set."""
+
     brand, name = "oclean", "Oclean X"
 
-    def __init__(self, now, address=MINE):
+    def __init__(self, now, address=MINE, model="X", zone=None):
         super().__init__(now, address, 32)
+        self.model, self.zone, self.clock_offset = model, zone, 0
         self.unsent, self.loses_packet = 0, None
+        self.news = []  # what it sends unasked, before its next answer
 
     def characteristics(self):
-        return {OCLEAN(86): ["notify"], OCLEAN(89): ["write"], OCLEAN(90): ["notify"]}
+        notifying = {OCLEAN(86): ["notify"], OCLEAN(90): ["notify"]}
+        return notifying | {OCLEAN(89): ["write"], OCLEAN_COMMAND: ["write"]}
+
+    def remember(self, start, duration_s=120):
+        self.remember_local(datetime.fromtimestamp(self.clock(start), self.zone), duration_s)
 
     def remember_local(self, local: datetime, duration_s=120, score=91):
-        head = bytes([local.year - 2000, *local.timetuple()[1:6], 0])
+        year = 0 if self.model == "X Pro Elite" else local.year - 2000
+        head = bytes([year, *local.timetuple()[1:6], 0])
         record = head + struct.pack(">HH", 180, duration_s) + bytes([10] * 19 + [0] * 3)
         self.memory.insert(0, record + bytes([score, 3, 3, 1]) + b"\xff" * 5)
         self.unsent += 1
 
     def write(self, uuid, value):
-        if value == b"\3\3":
-            return self.notify(OCLEAN(86), bytes([3, 3, 2, 14, 75, self.battery, 0, 0]))
-        body = b"".join(self.memory[: self.unsent]) or self.memory[0][:13]
+        while self.news:
+            self.notify(OCLEAN(86), self.news.pop())
+        if value == b"\3\7":
+            self._send_history()
+        elif (uuid == OCLEAN_COMMAND) != (self.model == "Z1"):
+            pass
+        elif value == b"\3\3":
+            self.notify(OCLEAN(86), bytes([3, 3, 2, 14, 75, self.battery, 0, 0]))
+        elif value == b"\3\2\1" and self.zone:
+            year, *rest = datetime.fromtimestamp(self.clock(), self.zone).timetuple()[:6]
+            self.notify(OCLEAN(86), b"\3\2#" + bytes(15) + b"\1\x3c")
+            self.notify(OCLEAN(86), bytes([3, 2, year - 2000, *rest, 1, 1, 16]) + bytes(9))
+
+    def _send_history(self):
+        latest = (b"\0\0\0\x8d" * (self.model == "X Pro 20") + b"".join(self.memory))[:13]
+        body = b"".join(self.memory[: self.unsent]) or latest
         reply = b"\3\7*B#" + struct.pack(">H", self.unsent) + body
         for start in range(0, len(reply), 20):
             if start // 20 != self.loses_packet:

@@ -116,7 +116,7 @@ def bathroom(person, home, bluez, monkeypatch):
     monkeypatch.setattr(connect_policy, "_LONGEST_WAIT_S", 1.5)
     monkeypatch.setattr(sonicare, "_LINGER_S", 0.05)
     monkeypatch.setattr(sonicare, "_TRANSFER_S", 0.5)
-    monkeypatch.setattr(oclean, "_REPLY_S", 0.5)
+    monkeypatch.setattr(oclean, "_REPLY_S", 0.3)
     monkeypatch.setattr(enrolment, "SETTLE_S", 0.1)
     room = Bathroom(home, bluez)
     yield room
@@ -354,7 +354,7 @@ def test_an_oclean_stream_that_slips_gives_no_nonsense(bathroom, lost_packet):
     bathroom.run(scenario, "oclean")
     assert (logged(), len(bathroom.durations())) == (truth, 4)
     assert (bathroom.agent.brushings()[0].score, bathroom.brush().battery) == (91, 80)
-    assert {value for _, value in handle.writes} == {b"\3\3", b"\3\7"}
+    assert {value for _, value in handle.writes} == {b"\3\3", b"\3\2\1", b"\3\7"}
 
 
 def test_a_xiaomis_two_events_are_one_brushing(bathroom):

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from edge_agent.brush.brands.values import Layout, number
+from edge_agent.brush.brands.values import Layout, blanked, number
 from edge_agent.brush.history import Download
+from edge_agent.brush.stand_in_dates import StandInDates
 from edge_agent.brush.tracker import Follower, LiveState, Tracker
 from edge_agent.errors import RadioError
 from edge_agent.routine.brushing import Brushing
@@ -71,6 +72,14 @@ class Frame(NamedTuple):
     value: bytes
 
 
+class Received(NamedTuple):
+    """What a brush sent over a link."""
+
+    uuid: str
+    value: bytes
+    was_notified: bool
+
+
 class Brand:
     """Subclass it in a module of its own, and list that in `brands`."""
 
@@ -80,6 +89,7 @@ class Brand:
     connects: ClassVar[bool] = False  # `visit` has something to fetch
     bonds: ClassVar[bool] = False  # some of its models talk only after bonding
     has_clock: ClassVar[bool] = False  # one that can be read on every model
+    company_id: ClassVar[int | None] = None  # if its payload is manufacturer data
     layouts: ClassVar[Mapping[str, Layout]] = {}
 
     def payload(self, advertisement: Advertisement) -> bytes | None:
@@ -110,14 +120,27 @@ class Brand:
         return (frame for frame in frames if frame.uuid is None)
 
     def brushings_in(self, frames: Iterable[Frame]) -> list[Brushing]:
+        return self.follow(self.payloads_in(frames))
+
+    def follow(self, payloads: Iterable[Frame]) -> list[Brushing]:
         followers: defaultdict[str, Follower] = defaultdict(self.follower)
         latest: dict[tuple[str, object], Brushing] = {}
-        for brush, at, _, payload in self.payloads_in(frames):
+        for brush, at, _, payload in payloads:
             if live := self.decode(payload):
                 latest |= {(brush, it.start): it for it in followers[brush].feed(live, at)}
         for brush, follower in followers.items():
             latest |= {(brush, it.start): it for it in follower.flush(math.inf)}
         return list(latest.values())
+
+    def anonymous_payload(self, payload: bytes) -> bytes:
+        """For a trace. It must `decode` the same, and hold nothing that tells whose it is."""
+        return blanked(payload)
+
+    def anonymous_link(
+        self, payload: bytes, received: Sequence[Received], dates: StandInDates
+    ) -> list[bytes]:
+        """Likewise each value of a link. Keep only the bytes that are known to be harmless."""
+        return [blanked(it.value) for it in received]
 
 
 async def read_clock(link: Link, uuid: str) -> int:

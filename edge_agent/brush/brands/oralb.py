@@ -1,10 +1,12 @@
 """Oral-B, protocols 1 to 8: advertisements while brushing, and stored records when idle."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from edge_agent.brush.brands.base import Advertisement, Brand, Link, Visit, read_clock
-from edge_agent.brush.brands.values import Layout, number, percent
+from edge_agent.brush.brands.base import Advertisement, Brand, Link, Received, Visit, read_clock
+from edge_agent.brush.brands.values import Layout, blanked, number, percent
 from edge_agent.brush.history import LONGEST_RECORD_S, Blank, Record, sweep
+from edge_agent.brush.stand_in_dates import StandInDates
 from edge_agent.brush.tracker import LiveState
 from edge_agent.errors import BrushInUseError
 
@@ -51,6 +53,7 @@ _CHECK_MOTOR_S = 2
 
 _CLASSIC_SLOTS = {1: 20, 2: 30, 3: 30, 4: 30}  # nothing is known of protocol 5
 _IO_SLOTS = 250  # higher indexes are other commands
+_LAST_CHARGE_AT = 12  # a stamp, in protocol 1's records
 _LOW_13_BITS = 0x1FFF
 _CLASSIC_RECORD = Layout(
     "<IHxBHBBHH", "stamp duration_s mode high_pressure high_events battery target_s number"
@@ -88,6 +91,7 @@ def parse_record(reply: bytes, protocol: int) -> Record | Blank:
 class OralB(Brand):
     name, title = "oral-b", "Oral-B"
     broadcasts = connects = has_clock = True
+    company_id = COMPANY_ID
     decode = staticmethod(decode)
     layouts: ClassVar = {
         _UUID("ff02"): Layout("BBB", "model protocol firmware"),
@@ -124,6 +128,23 @@ class OralB(Brand):
         sectors, target_s = divmod(raw["target_s"], _LOW_13_BITS + 1)
         session = raw["number"] & _LOW_13_BITS
         return raw | {"number": session, "target_s": target_s, "sectors": sectors}
+
+    def anonymous_payload(self, payload: bytes) -> bytes:
+        return payload
+
+    def anonymous_link(
+        self, payload: bytes, received: Sequence[Received], dates: StandInDates
+    ) -> list[bytes]:
+        protocol = payload[0]
+
+        def anonymous(uuid: str, value: bytes) -> bytes:
+            if uuid == CLOCK and len(value) >= 4:
+                return dates.move_in(blanked(value, 4))
+            if uuid == REPLY and isinstance(parse_record(value, protocol), Record):
+                return dates.move_in(blanked(value, _LAST_CHARGE_AT) if protocol == 1 else value)
+            return blanked(value, 1 if uuid in (STATE, BATTERY) else 0)
+
+        return [anonymous(uuid, value) for uuid, value, _ in received]
 
 
 class _Brush:

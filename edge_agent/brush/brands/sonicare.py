@@ -1,7 +1,7 @@
 """Philips Sonicare, the classic protocol. It advertises nothing of use, so all needs a link."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
@@ -10,12 +10,14 @@ from edge_agent.brush.brands.base import (
     Brand,
     Frame,
     Link,
+    Received,
     UnsupportedBrushError,
     Visit,
     read_clock,
 )
-from edge_agent.brush.brands.values import Layout, number, percent
+from edge_agent.brush.brands.values import Layout, blanked, number, percent
 from edge_agent.brush.history import LONGEST_RECORD_S, Blank, Record, sweep
+from edge_agent.brush.stand_in_dates import StandInDates
 from edge_agent.brush.tracker import LiveState
 from edge_agent.errors import BondError, RadioError
 
@@ -40,6 +42,11 @@ _LINGER_S = 20  # a brush wakes when it is picked up, a little before it is swit
 _RECORD = Layout("<IHHHBBB", "stamp number duration_s routine_s mode intensity routine")
 _SAMPLE = Layout("<HHhB", "kind counter pressure alarm")
 _LIVE = Layout("<?H?B", "running timer_s high_pressure mode")  # ours: see `_Live`
+_HARMLESS_BYTES = {
+    **dict.fromkeys((STATE, MODE, CONTROL, BATTERY), 1),
+    **dict.fromkeys((TIMER, NEWEST, COUNT), 2),
+    SAMPLE: _SAMPLE.size,
+}
 
 
 def parse_record(data: bytes) -> Record | Blank:
@@ -105,6 +112,18 @@ class Sonicare(Brand):
         for frame in frames:
             if payload := brushes[frame.brush].take(frame.uuid, frame.value):
                 yield frame._replace(uuid=None, value=payload)
+
+    def anonymous_link(
+        self, payload: bytes, received: Sequence[Received], dates: StandInDates
+    ) -> list[bytes]:
+        def anonymous(uuid: str, value: bytes, was_notified: bool) -> bytes:
+            if uuid == CLOCK and len(value) >= 4:
+                return dates.move_in(blanked(value, 4))
+            if uuid == DATA and isinstance(parse_record(data := value[was_notified:]), Record):
+                return value[:was_notified] + dates.move_in(blanked(data, _RECORD.size))
+            return blanked(value, _HARMLESS_BYTES.get(uuid, 0))
+
+        return [anonymous(*each) for each in received]
 
 
 class _Live:

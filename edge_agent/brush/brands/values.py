@@ -23,3 +23,8 @@ def number(value: bytes) -> int:
 
 def percent(value: bytes) -> int | None:
     return value[0] if value and value[0] <= 100 else None
+
+
+def blanked(value: bytes, kept: int = 0) -> bytes:
+    """Only its length and its first `kept` bytes stay. No decoder takes the rest for a record."""
+    return value[:kept].ljust(len(value), b"\xff")

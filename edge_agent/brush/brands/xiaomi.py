@@ -59,6 +59,15 @@ class Xiaomi(Brand):
     def payloads_in(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         return (frame for frame in frames if frame.uuid in (None, SERVICE))
 
+    def anonymous_payload(self, payload: bytes) -> bytes:
+        """It holds the brush's address. Each byte that decoding can do without is cleared."""
+        kept, live = bytearray(payload), decode(payload)
+        for at in range(_HEADER.size, len(payload)):
+            kept[at] = 0
+            if decode(bytes(kept)) != live:
+                kept[at] = payload[at]
+        return bytes(kept)
+
 
 class _Events:
     """Each event is repeated many times, and either of a pair may be lost."""
