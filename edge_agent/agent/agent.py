@@ -150,10 +150,15 @@ class Agent:
         """Log a finished brushing, however late. False if it was there already."""
         return self.add_brushings([Brushing(start, duration_s)]) > 0
 
-    def add_brushings(self, brushings: Iterable[Brushing]) -> int:
-        """Log all of them or none. Returns how many were new."""
+    def add_brushings(self, brushings: Iterable[Brushing], *, keep_offsets: bool = False) -> int:
+        """Log all of them or none. Returns how many were new.
+
+        With `keep_offsets`, each stays on its own wall clock, and not the person's present one.
+        """
         with self._log.writing():
-            return save(self._log, map(Observation.exact, brushings)).added
+            return save(
+                self._log, map(Observation.exact, brushings), keep_offsets=keep_offsets
+            ).added
 
     def enter_brushing(self, account: Account) -> edits.Entered:
         """For one that the person has just typed, which also overrules their own deletion."""
@@ -286,19 +291,21 @@ class Agent:
             reminder, undecided and decision.window > current, explain(decision), decision
         )
 
-    def schedule(self, now: datetime, days: int) -> alarms.Schedule:
+    def schedule(self, now: datetime, days: int, *, restarted: bool = False) -> alarms.Schedule:
         """In place of `tick`, for a host that rings its own alarms. `Companion` is built on it."""
         if not 0 < days <= _MOST_DAYS_AHEAD:
             raise InputError(f"alarms can be had for 1 to {_MOST_DAYS_AHEAD} days, not {days}")
         now, current = self._locate(now)
         with self._log.writing():
             running = self._live.motor_is_running(now.timestamp())
-            return alarms.schedule(self._reminders, current, now, days, motor_is_running=running)
+            return alarms.schedule(
+                self._reminders, current, now, days, motor_is_running=running, restarted=restarted
+            )
 
-    def settle_alarms(self, now: datetime) -> None:
+    def settle_alarms(self, now: datetime, *, date_is_right: bool = False) -> None:
         """Log those whose time has passed. Call it before telling the agent anything new."""
         with self._log.writing():
-            self._reminders.catch_up(self._locate(now)[0])
+            alarms.settle(self._reminders, self._locate(now)[0], date_is_right=date_is_right)
 
     def report_alarm(self, id: int, status: Status, at: datetime) -> None:
         with self._log.writing():

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from edge_agent.agent.log import Log
 from edge_agent.routine.brushing import LATEST
@@ -20,15 +21,16 @@ def save(
     *,
     rank: float | None = None,
     unconfirmed: bool = False,
+    keep_offsets: bool = False,
 ) -> Change:
     """`unconfirmed` ones are re-dated if the clock steps.
 
     Of two versions of an observation the longer is kept, unless they are given a `rank`.
     """
-    changed = []
+    changed, write = [], log.store.observations.put if keep_offsets else partial(put, log)
     for each in observations:
         length = each.duration_s + bool(each.brushing.end_seen) / 2
-        changed += put(log, each, length if rank is None else rank, unconfirmed=unconfirmed)
+        changed += write(each, length if rank is None else rank, unconfirmed=unconfirmed)
     return derive(log, changed + _adopt_offsets(log, changed))
 
 

@@ -38,7 +38,7 @@ def follow_clock(log: Log, reading: ClockReading) -> ClockEpoch:
     if last and (fresh or shift_s or epoch.doubt_s != last.doubt_s):
         _mark_unchecked(log, epoch, was_checked=None if fresh else last.is_checked)
     if last and epoch.trust is not Trust.WRONG:
-        _clear_future(log, reading.now.timestamp())
+        clear_future(log, reading.now.timestamp())
     # The clock that sent the last reminder may have been this far behind, so it may be recent.
     behind_s = epoch.began_at - epoch.floor if epoch.after_doubt and (fresh or shift_s) else 0
     if behind_s > 0 and (sent_at := store.decisions.last_sent_at(epoch.floor)):
@@ -112,7 +112,7 @@ def _fix_brush_times(store: Store) -> None:
             store.brushes.put(replace(brush, unconfirmed=()))
 
 
-def _clear_future(log: Log, now: float) -> None:
+def clear_future(log: Log, now: float) -> None:
     """What a clock that ran ahead has dated would stand in the way when its time comes."""
     store, windows = log.store, log.store.windows
     for spans in (windows.listening, windows.downloaded, windows.doubtful):

@@ -23,7 +23,7 @@ from edge_agent.decide.rules import due_at, reminder_for, result_at
 from edge_agent.forecast.bundle import Bundle
 from edge_agent.forecast.runtime import Runtime
 from edge_agent.routine.windows import Absence, Outcome, hour_in, instant
-from edge_agent.store.deliveries import APP, GIVEN_UP, Delivery
+from edge_agent.store.deliveries import APP, GIVEN_UP, Delivery, Status
 from edge_agent.store.windows import WindowRow
 
 STILL_PLANNED = (Result.SENT, Result.NOT_DRAWN, Result.WITHHELD, Result.NOT_ENROLLED)
@@ -103,9 +103,10 @@ class ReminderLifecycle:
     def catch_up(self, now: datetime) -> None:
         """Note absences, and record each alarm whose time has passed as the host was last told.
 
-        So a trial's coin is recorded whether or not anything rang.
+        So a trial's coin is always recorded. One that was to ring has failed until the host says
+        that it rang.
         """
-        decisions, alarms = self._store.decisions, self._store.alarms
+        decisions, alarms, unconfirmed = self._store.decisions, self._store.alarms, []
         note_absences(self.log, current := self.log.calendar.window_at(now.timestamp()), now)
         for alarm in alarms.standing(until=current):
             if (logged := decisions.of(alarm.decision.window)) is None:
@@ -114,6 +115,9 @@ class ReminderLifecycle:
                 alarms.close(alarm.id)
                 if not logged.is_settled and logged.pending_id == alarm.id:
                     self.record_result(alarm.decision, alarm.result, alarm.at)
+                    unconfirmed += [alarm] * (alarm.result is Result.SENT)
+        for id, at, *_ in unconfirmed:  # last, since a follow-up is recorded only after a sent one
+            self.record_deliveries([Delivery(id, APP, Status.DROPPED, "not confirmed")], at)
 
     def record_result(self, decision: Decision, result: Result, at: datetime) -> None:
         if decision.awaits_follow_up:

@@ -82,6 +82,7 @@ class Config:
     pauses: Sequence[str] = ()  # more of them, each "FIRST..LAST"
     study_start: date | None = None
     study_end: date | None = None
+    alarm_days: int = 7
 
     def __post_init__(self) -> None:
         for setting in fields(self):

@@ -237,6 +237,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "alpha": partial(_number, low=-10, high=10),
     "offset_h": partial(_number, low=-12, high=12),
     "policy": _policy,
+    "alarm_days": partial(_whole, low=1, high=30),
     "daily_cap": partial(_whole, low=1, high=4),
     "probability": partial(_number, low=0, high=1),
     "reminder_budget": partial(_number, low=1, high=2),

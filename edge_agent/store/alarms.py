@@ -17,7 +17,10 @@ class Alarm(NamedTuple):
 
 
 class Alarms(Tables):
-    """One is standing, closed because its time has passed, or withdrawn."""
+    """One is standing, closed because its time has passed, or withdrawn.
+
+    A `retry` is closed but offered again. An `unlogged` one was given while the date was in doubt.
+    """
 
     def standing(self, until: int) -> list[Alarm]:
         """In order, up to and including the window `until`."""
@@ -32,16 +35,17 @@ class Alarms(Tables):
             alarms.append(Alarm(id, datetime.fromtimestamp(at, UTC), Result(result), decision))
         return alarms
 
-    def replace_standing(self, alarms: list[Alarm], forget_before: int) -> None:
-        self._run("update offers set state = 'withdrawn' where state = 'standing'")
-        self._run("delete from offers where id / 2 < ?", [forget_before])
+    def replace_standing(self, alarms: list[Alarm], forget_before: int, logged_from: int) -> None:
+        self._run("delete from offers where id / 2 < ? and state != 'unlogged'", [forget_before])
+        self._run("update offers set state = 'withdrawn' where state in ('standing', 'unlogged')")
         for id, at, result, decision in alarms:
+            state = "standing" if decision.window >= logged_from else "unlogged"
             text = json.dumps([*decision_row(decision), decision.result, None, None, None])
             self._run(
-                """insert into offers values (?1, 'standing', ?2, ?3, ?4, ?5)
+                """insert into offers values (?1, ?6, ?2, ?3, ?4, ?5)
                 on conflict (id) do update set (state, at, result, decision, was_alarm)
-                = ('standing', ?2, ?3, ?4, was_alarm or ?5)""",
-                [id, at.timestamp(), result, text, result is Result.SENT],
+                = (?6, ?2, ?3, ?4, was_alarm or ?5)""",
+                [id, at.timestamp(), result, text, result is Result.SENT, state],
             )
 
     def standing_at(self, id: int) -> datetime | None:
@@ -51,11 +55,25 @@ class Alarms(Tables):
     def close(self, id: int) -> None:
         self._run("update offers set state = 'closed' where id = ?", [id])
 
+    def withdraw(self, id: int) -> None:
+        self._run("update offers set state = 'withdrawn' where id = ?", [id])
+
+    def retry(self, id: int, at: datetime) -> None:
+        self._run("update offers set state = 'retry', at = ? where id = ?", [at.timestamp(), id])
+
+    def retries(self) -> dict[int, datetime]:
+        rows = self._run("select id, at from offers where state = 'retry' order by id")
+        return {id: datetime.fromtimestamp(at, UTC) for id, at in rows}
+
+    def is_unlogged(self, id: int) -> bool:
+        return self._value("select max(state) from offers where id = ?", [id]) == "unlogged"
+
     def knows(self, id: int) -> bool:
         return self._value("select exists (select 1 from offers where id = ?)", [id])
 
-    def rung(self) -> list[int]:
-        return self._ids("state = 'closed' and result = ?")
+    def passed(self) -> list[int]:
+        """Those that were to ring, and whose time has passed."""
+        return self._ids("state in ('closed', 'retry') and result = ?")
 
     def withdrawn(self) -> list[int]:
         """They stay listed for a week, in case the host was killed before it acted."""

@@ -20,6 +20,7 @@ _PARTS = (
     "start-up",
     "growth",
     "calls",
+    "bridge",
     "simulator",
     "recommender",
     "receiver",
@@ -32,11 +33,11 @@ _PARTS = (
 @click.option("--participants", type=click.IntRange(1, 10**6), default=10_000, show_default=True)
 def benchmark(only: list[str], steps: Path | None, participants: int) -> None:
     """Measure footprint and speed beside their baselines. All of it takes about twenty minutes."""
-    from models.benchmark import commands, fleet, footprint, inner, recommender
+    from models.benchmark import bridge, commands, fleet, footprint, inner, recommender
 
     parts: tuple[Callable[[Path], str], ...] = (
         *(footprint.daemon, footprint.year, inner.frames, inner.regression),
-        *(commands.start_up, commands.growth, commands.calls),
+        *(commands.start_up, commands.growth, commands.calls, bridge.records),
         *(inner.simulator, partial(recommender.recommender, steps=steps)),
         partial(fleet.receiver, participants=participants),
     )

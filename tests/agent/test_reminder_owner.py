@@ -88,5 +88,5 @@ def test_tick_leaves_a_hosts_alarms_to_the_host(home):
         results = [decision.result for decision in agent.decisions()]
     assert [alarm.at for alarm in alarms] == [local("2026-03-02 21:00"), local("2026-03-03 06:30")]
     assert [reminder.at for reminder in ticked] == [local("2026-03-03 21:00")]
-    assert results == [Result.STALE, Result.SENT, Result.SENT, Result.SENT]
+    assert results == [Result.STALE, Result.FAILED, Result.FAILED, Result.SENT]  # none confirmed
     assert ticked[0].id not in [it.id for it in companion.schedule(ticked[0].at).alarms]

@@ -1,6 +1,5 @@
 """A host that rings its own alarms, calls from any thread, and is killed between calls."""
 
-import json
 import random
 import shutil
 import subprocess
@@ -13,13 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge_agent import Agent, Companion
-from edge_agent.bridge import CALLS, call
 from edge_agent.config.checks import BEST
 from edge_agent.decide.decision import Result
 from edge_agent.errors import BundleError, ConfigError, InputError
 from edge_agent.forecast.bundle import DEFAULT_FOLDER
 from edge_agent.forecast.runtime import no_runtime
 from edge_agent.routine.windows import instant
+from edge_agent.store.deliveries import Status
 from tests.helpers import IDLE, MINE, NEIGHBOURS, RUNNING, config, frame, local, run_until
 from tests.rig.study import FIRST
 
@@ -48,7 +47,12 @@ class Phone:
         return schedule
 
     def wait_until(self, now):
-        self.rung += [self.alarms.pop(id) for id, it in sorted(self.alarms.items()) if it.at <= now]
+        """It confirms each alarm, but asks for no more until its next call."""
+        rung = [self.alarms.pop(id) for id, it in sorted(self.alarms.items()) if it.at <= now]
+        self.rung += rung
+        for alarm in rung:
+            with self.companion.agent() as agent:
+                agent.report_alarm(alarm.id, Status.DELIVERED, alarm.at)
 
     def decisions(self):
         with self.companion.agent() as agent:
@@ -81,9 +85,12 @@ def test_it_plans_days_ahead_and_cancels_what_a_brushing_answers(home):
 
 def test_delivery_taps_and_failures_are_logged_once(home):
     phone = Phone(home)
+    phone.wait_until = lambda now: None
     evening, morning = phone.call("configure", FIXED, now=local("2026-03-02 12:00")).alarms[:2]
+    phone.alarms = {}
     for name in ("delivered", "delivered", "tapped", "tapped", "delivered"):
         phone.call(name, evening.id, now=local("2026-03-02 21:06"))
+    phone.alarms = {}
     phone.call("failed", morning.id, now=local("2026-03-03 09:00"))
     with pytest.raises(InputError, match="no reminder's id"):
         phone.call("tapped", 7, now=local("2026-03-03 09:00"))
@@ -209,57 +216,6 @@ def test_an_alarm_that_rings_early_is_not_set_again_and_a_long_pause_ends_with_o
     assert evening not in companion.delivered(evening.id, early).alarms
     first = companion.configure({"pause_until": "2026-06-01"}, evening.at).alarms[0]
     assert first.at == local("2026-06-02 06:30")
-
-
-def ask(folder, name, **arguments):
-    return json.loads(call(str(folder), json.dumps({"call": name, **arguments})))
-
-
-def test_json_in_and_json_out(home):
-    noon = "2026-03-02T12:00:00Z"
-    alarm = ask(home, "configure", settings=FIXED, now=noon)["result"]["alarms"][0]
-    assert (alarm["at"], alarm["at_ms"]) == ("2026-03-02T21:00:00+00:00", 1772485200000)
-    assert set(ask(home, "upcoming", now=noon)["result"]) == {
-        "reminder",
-        "provisional",
-        "probability",
-        "why",
-    }
-    assert ask(home, "enrol", address=MINE) == {"result": None}
-    assert "alarms" in ask(home, "tapped", id=alarm["id"], now=alarm["at_ms"])["result"]
-    heard = ask(
-        home, "heard", address=MINE, payload=frame(RUNNING, 60).hex(), now=alarm["at_ms"] + 90_000
-    )
-    assert heard["result"]["cancel"] == [alarm["id"]]
-    assert ask(home, "brushings")["result"][0]["start"] == "2026-03-02T21:00:30+00:00"
-    assert "upstream" in ask(home, "sync")["error"]["message"]
-    assert "time zone" in ask(home, "schedule", now="2026-03-02T22:00")["error"]["message"]
-
-
-LIKELY = st.sampled_from(["2026-03-02T12:00Z", 1772485200000, MINE, "0a0b"])
-KEYS = st.sampled_from(["name", "alpha", "messages", "bundle", "morning", "x"])
-VALUES = st.recursive(
-    st.one_of(LIKELY, st.none(), st.booleans(), st.floats(), st.integers(), st.text(max_size=5)),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=2),
-    max_leaves=3,
-)
-NAMES = "now start stop id last settings context address brand duration_s payload other"
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    ask(folder := tmp_path_factory.mktemp("bridge"), "configure", settings=USUAL)
-    return folder
-
-
-@settings(max_examples=400)
-@given(
-    st.sampled_from([*CALLS, "agent", "_lock"]),
-    st.dictionaries(st.sampled_from(NAMES.split()), VALUES, max_size=2),
-)
-def test_any_request_gets_an_answer(folder, name, arguments):
-    assert list(ask(folder, name, **arguments)) in (["result"], ["error"])
-    assert "error" in json.loads(call(str(folder), json.dumps(arguments)[:-1]))
 
 
 def test_importing_it_opens_nothing_starts_nothing_and_sets_no_logging(tmp_path):

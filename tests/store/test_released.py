@@ -13,6 +13,7 @@ from edge_agent.decide.decision import Result
 from edge_agent.errors import StoreError
 from edge_agent.forecast.bundle import load_bundle
 from edge_agent.routine.windows import locate
+from edge_agent.store.deliveries import Status
 from tests.helpers import ROOT, config
 from tests.rig.samples import walker
 from tests.rig.study import as_released, in_format_1, rows_of
@@ -89,6 +90,9 @@ def test_a_backup_restores_whole(stored, cli):
 
 def test_a_phones_standing_alarms_are_logged_as_they_were_handed_out(stored):
     with Companion(stored / "phone") as companion:
+        for id, _ in EXPECTED["alarms"]:
+            with companion.agent() as agent:
+                agent.report_alarm(id, Status.DELIVERED, NOW)
         companion.schedule(NOW)
         with companion.agent() as agent:
             sent = [2 * it.window for it in agent.decisions() if it.result is Result.SENT]
