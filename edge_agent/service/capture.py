@@ -37,7 +37,8 @@ def capturing(person: PersonFolder, brand: Brand | None) -> Iterator["Capture"]:
         try:
             household = stack.enter_context(Household.serving(home)) if home.everyone() else None
         except AlreadyRunningError:
-            if not any(it is None or it.broadcasts for it in [*brushes.values()] or [brand]):
+            brands = [*brushes.values(), *filter(None, [brand])]
+            if brands and not any(it.broadcasts for it in brands):
                 raise AlreadyRunningError(
                     "this brush needs a connection, which the running agent has; stop that "
                     "first, as with `sudo systemctl stop edge-agent`, and start it again after"
