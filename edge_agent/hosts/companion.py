@@ -20,7 +20,7 @@ from edge_agent.config import Config
 from edge_agent.config.home import Home, standard_names
 from edge_agent.config.pauses import Pause
 from edge_agent.decide.decision import Upcoming
-from edge_agent.errors import BundleError, ConfigError, EdgeAgentError, InputError
+from edge_agent.errors import BundleError, ConfigError, EdgeAgentError, InputError, one_line
 from edge_agent.forecast.bundle import load_bundle
 from edge_agent.forecast.runtime import Runtime, onnx_runtime
 from edge_agent.hosts import views
@@ -335,7 +335,10 @@ class Companion:
                 self._open_file = self._log_file()
             elif (config := self._home.config()) != self._agent.config:
                 self._agent.configure(config)
-            yield self._agent
+            try:
+                yield self._agent
+            except (OverflowError, UnicodeEncodeError) as error:
+                raise InputError(f"a number or text cannot be stored: {one_line(error)}") from error
 
     def close(self) -> None:
         """It is never needed, and a later call opens the log again."""

@@ -236,3 +236,14 @@ assert not {"bleak", "apscheduler", "onnxruntime"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-B", "-c", script], cwd=tmp_path, check=True)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("set_context", {"a": 10**400}), ("enrol", "\ud800"), ("tapped", 10**400)],
+    ids=range(3),
+)
+def test_what_cannot_be_stored_is_an_input_error(home, name, value):
+    (companion := Companion(home, days=1)).configure(USUAL)
+    with pytest.raises(InputError, match="cannot be stored"):
+        getattr(companion, name)(value)
