@@ -4,10 +4,13 @@ import json
 import shutil
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from tests.helpers import ROOT, need_program
 
@@ -48,8 +51,53 @@ def test_it_installs_without_the_workshop_and_runs_the_demo(package, tmp_path):
 
     assert "simulated" in run(python.with_name("edge-agent"), "demo", cwd=tmp_path)
     installed = {path.name for path in tmp_path.glob("env/lib/*/site-packages/*")}
-    assert {"edge_agent", "onnxruntime"} <= installed
+    assert {"edge_agent", "bleak"} <= installed
+    assert "onnxruntime" not in installed
     assert not installed & {"torch", "river", "scipy", "pandas", "models", "export", "tests"}
+
+
+def manylinux(machine):
+    """Bookworm has glibc 2.36."""
+    return [f"manylinux_2_{minor}_{machine}" for minor in range(17, 37)]
+
+
+# Each has its wheels' tags, Python, `sys_platform`, extra, and what PyPI has no wheel of.
+# Markers see `aarch64` on them all: 32-bit Pi OS boots a 64-bit kernel.
+TARGETS = {
+    "64-bit Pi OS": (manylinux("aarch64"), "3.11", "linux", "onnxruntime", set()),
+    "32-bit Pi OS": (manylinux("armv7l"), "3.11", "linux", "", {"numpy", "dbus-fast"}),
+    "Alpine": (["musllinux_1_2_aarch64"], "3.12", "linux", "", set()),
+    "Android": (["android_24_arm64_v8a"], "3.13", "android", "", {"numpy"}),
+}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_it_resolves_by_a_dry_run_for(target, tmp_path):
+    """pip evaluates markers for this machine, so we follow the dependencies for it."""
+    tags, python, system, extra, from_elsewhere = TARGETS[target]
+    markers = {"python_version": python, "python_full_version": f"{python}.0", "extra": ""}
+    markers |= {"sys_platform": system, "platform_machine": "aarch64"}
+    markers |= {"platform_system": system.title()}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    pip = sys.executable, "-m", "pip", "install", "--dry-run", "--quiet", "--report", "-"
+    options = "--no-deps", "--ignore-installed", "--only-binary=:all:", "--target", tmp_path
+    platform = "--python-version", python, *(f"--platform={tag}" for tag in tags)
+
+    wanted, versions = project["dependencies"] + project["optional-dependencies"].get(extra, []), {}
+    while wanted:
+        needs = [
+            it for it in map(Requirement, wanted) if not it.marker or it.marker.evaluate(markers)
+        ]
+        needs = [(canonicalize_name(it.name), it.specifier) for it in needs]
+        assert all(versions[name] in allowed for name, allowed in needs if name in versions)
+        new = [f"{name}{it}" for name, it in needs if name not in {*versions, *from_elsewhere}]
+        report = run(*pip, *options, *platform, *new, cwd=tmp_path) if new else '{"install": []}'
+        found = [it["metadata"] for it in json.loads(report)["install"]]
+        versions |= {canonicalize_name(it["name"]): it["version"] for it in found}
+        wanted = [need for it in found for need in it.get("requires_dist", [])]
+    assert {"bleak", "markupsafe"} <= versions.keys()
+    assert ("onnxruntime" in versions) == bool(extra)
+    assert ("dbus-fast" in {*versions, *from_elsewhere}) == (system == "linux")
 
 
 DECISIONS = """
@@ -86,7 +134,9 @@ def test_the_wheel_makes_the_same_decisions_on_an_emulated_pi(tmp_path):
     platforms = [f"--platform=manylinux{tag}_aarch64" for tag in ("_2_28", "2014")]
     options = "--only-binary=:all:", "--no-compile", "--python-version", version, *platforms
     wheel = as_wheel(copy_of_source(tmp_path))
-    run(sys.executable, "-m", "pip", "install", "--target", "site", *options, wheel, cwd=tmp_path)
+    pip = sys.executable, "-m", "pip", "install", "--target", "site"
+    run(*pip, *options, f"{wheel}[onnxruntime]", cwd=tmp_path)
+    assert (tmp_path / "site" / "onnxruntime").exists()
     pi = "env", "-i", "PYTHONPATH=site", *qemu, python
 
     demos = [run(*it, "-m", "edge_agent", "demo", cwd=tmp_path) for it in (pi, [sys.executable])]
