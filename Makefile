@@ -15,7 +15,7 @@ test: .venv-dev/installed
 
 test-core:
 	$(PYTHON) -m venv --clear .venv-core
-	.venv-core/bin/pip install --quiet '$(NUMPY)' --editable . hypothesis pytest pytest-xdist
+	.venv-core/bin/pip install --quiet '$(NUMPY)' --editable . hypothesis jsonschema pytest pytest-xdist
 	.venv-core/bin/pip uninstall --quiet --yes bleak dbus-fast onnxruntime
 	.venv-core/bin/pytest -n 2 $(CORE:%=tests/%) -m 'not slow'
 
