@@ -165,7 +165,7 @@ def _no_brush(it: Recent) -> str | None:
 def _radio_dead(it: Recent) -> str | None:
     """A kit that has just been plugged in reports before its scanner has started."""
     if it.health.get("radio") == Radio.SILENT and it.unbrushed.endswith(OutcomeMark.UNOBSERVED):
-        return "The kit's Bluetooth had not worked for six hours or more when it last reported."
+        return "The kit's Bluetooth had not worked for seven hours or more when it last reported."
     return None
 
 

@@ -141,8 +141,11 @@ def _heard(standing: Standing, arrival: Arrival, enrolment: Enrolment) -> Standi
         return standing
     if (heard_at := int(arrival.heard_at)) < (standing.heard_at or 0):
         return standing
-    health = arrival.upload.health.model_dump_json(exclude_none=True)
-    return standing._replace(heard_at=heard_at, health=health)
+    health = arrival.upload.health
+    if arrival.upload.format == 1 and arrival.kit in standing.kits.split():
+        known = standing.latest_health()  # that format drops a reading after three days
+        health.last_battery = known.get("battery", known.get("last_battery"))
+    return standing._replace(heard_at=heard_at, health=health.model_dump_json(exclude_none=True))
 
 
 def _store(

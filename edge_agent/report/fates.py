@@ -4,13 +4,12 @@ from collections import Counter
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+from edge_agent.agent.summary import PRINTED
 from edge_agent.decide.decision import Result
 from edge_agent.report.period import Window
 from edge_agent.routine.coverage import CLOSE_H, FEWEST_SCORED
 from edge_agent.routine.windows import Outcome
 from edge_agent.store.deliveries import REACHED, Status
-
-_CONSOLE = "console"  # the notifier that stands in when there is none
 
 
 class Fate(StrEnum):
@@ -116,4 +115,4 @@ def _doubt(window: Window) -> Fate | None:
     reached = {name for name, status in deliveries.items() if status in REACHED}
     if not reached and {Status.WAITING, Status.SENDING} & set(deliveries.values()):
         return Fate.UNCONFIRMED
-    return Fate.PRINTED if reached == {_CONSOLE} else None
+    return Fate.PRINTED if reached == {PRINTED} else None

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from edge_agent.agent import Agent
-from edge_agent.agent.summary import Summary
+from edge_agent.agent.summary import Summary, is_dated
 from edge_agent.routine.brushing import BUZZ_S
 from edge_agent.routine.windows import Outcome, Watch, hour_in, wall_time
 from edge_agent.store.windows import WindowRow
@@ -127,8 +127,9 @@ def _window(number: int, summary: Summary, row: WindowRow | None) -> Window:
 
 def _session(window: int, brushing: dict[str, Any]) -> Session:
     unchecked = brushing.get("clock_unchecked", False)
-    guessed = brushing.get("time_uncertain") and not unchecked
-    hour = None if guessed else hour_in(window, datetime.fromisoformat(brushing["start"]))
+    hour = (
+        hour_in(window, datetime.fromisoformat(brushing["start"])) if is_dated(brushing) else None
+    )
     return Session(hour, unchecked, brushing.get("duration_s"), brushing.get("high_pressure_s"))
 
 

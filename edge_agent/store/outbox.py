@@ -78,6 +78,13 @@ class Outbox(Tables):
     def reached(self, at: float) -> None:
         self._run("update upstream set reached_at = ?, problem = null", [at])
 
+    def condition(self) -> str | None:
+        """The kit's, as the upstream last heard it."""
+        return self._value("select condition from upstream")
+
+    def save_condition(self, condition: str) -> None:
+        self._run("update upstream set condition = ?1 where condition is not ?1", [condition])
+
     def failed(self, problem: str) -> None:
         self._run("update upstream set problem = ?1 where problem is not ?1", [problem])
 

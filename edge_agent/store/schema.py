@@ -133,6 +133,7 @@ create table sendings (
     window_id integer, channel text, silent integer not null, primary key (window_id, channel)
 ) without rowid;
 alter table upstream add column terms text not null default '{}';
+alter table upstream add column condition text;
 alter table outbox add column filed integer not null default 0"""
 
 

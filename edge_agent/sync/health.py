@@ -7,10 +7,10 @@ from typing import Any
 
 from edge_agent.agent import Agent
 from edge_agent.brush.brands import BRANDS
-from edge_agent.brush.paired import lowest_battery
+from edge_agent.brush.paired import is_low, lowest_battery
 from edge_agent.clock.trust import ClockReading
 
-_SILENT_S = 6 * 3600  # a scanner that works logs its listening far more often
+_SILENT_S = 7 * 3600  # a scanner that works logs its listening at least every six hours
 
 
 class Host(StrEnum):
@@ -48,6 +48,12 @@ def health(agent: Agent, reading: ClockReading) -> dict[str, Any]:
         "radio": Radio.UNUSED if is_phone else _radio(agent, now),
     }
     return {name: value for name, value in said.items() if value is not None}
+
+
+def condition(said: dict[str, Any]) -> str:
+    """The part of a kit's health whose change a coordinator should hear of at once."""
+    states = ("clock", "brushes", "notifier", "randomising", "radio")
+    return " ".join(map(str, [*map(said.get, states), is_low(said.get("battery"))]))
 
 
 def _radio(agent: Agent, now: datetime) -> Radio:

@@ -48,6 +48,7 @@ def sync_if_due(agent: Agent, reading: ClockReading, *, retry_refused: bool = Fa
         uploader.resend()
     sync_status = uploader.sync_status()
     silent_s = abs(reading.now.timestamp() - (sync_status.reached_at or 0))
-    if sync_status.waiting or sync_status.problem or silent_s > _HEALTH_EVERY_S:
+    is_due = sync_status.waiting or sync_status.problem or silent_s > _HEALTH_EVERY_S
+    if is_due or uploader.has_news():
         for window, reason in uploader.send().refused.items():
             logger.warning("The receiver refused the summary of window %d: %s.", window, reason)

@@ -16,7 +16,7 @@ from edge_agent.clock.trust import ClockReading
 from edge_agent.config import Config
 from edge_agent.errors import ConfigError, SyncError
 from edge_agent.store.outbox import SyncStatus
-from edge_agent.sync.health import health
+from edge_agent.sync.health import condition, health
 from edge_agent.sync.protocol import NOT_ENROLLED, PATH, SOMEBODY_ELSES
 from edge_agent.system.text import replace_text
 
@@ -59,6 +59,12 @@ class Uploader:
     def sync_status(self) -> SyncStatus:
         with self._agent.study() as study:
             return study.outbox.sync_status(study.windows(), self._upstream)
+
+    def has_news(self) -> bool:
+        """Whether the kit's condition has changed since the last sync."""
+        present = condition(health(self._agent, self._reading))
+        with self._agent.study() as study:
+            return study.outbox.condition() != present
 
     def held_back(self) -> int:
         """How many windows stay here because they may be somebody else's."""
@@ -111,6 +117,7 @@ class Uploader:
         try:
             for _ in range(2):  # again, for those that the receiver outranked or now asks for
                 for upload in self.uploads():
+                    told = condition(upload["health"])
                     sent = self._post(config.upstream_url.rstrip("/") + PATH, upload)
                     stored, refused = stored + sent.stored, refused | sent.refused
                 if not self.sync_status().waiting:
@@ -119,6 +126,8 @@ class Uploader:
             with self._agent.study() as study:
                 study.outbox.failed(str(error))
             raise
+        with self._agent.study() as study:
+            study.outbox.save_condition(told)
         return Sent(stored, refused)
 
     def _batches(

@@ -122,6 +122,13 @@ def test_a_flat_brush_stays_until_it_is_seen_charged(kit):
     assert flat.live(8, 9).battery(95).sync().codes() == []
 
 
+@both_formats
+def test_a_flat_brush_stays_after_its_reading_has_aged(kit, released):
+    flat = kit().live(0, 2).battery(4).sync(released=released)
+    assert flat.live(2, 8, chance=0).sync(released=released).codes() == ["brush flat"]
+    assert flat.live(8, 9).battery(95).sync(released=released).codes() == []
+
+
 def test_a_dead_radio_is_not_blamed_on_the_person(kit):
     deaf = kit().live(0, 2)
     assert deaf.live(2, 3, chance=0, listens=False).sync().codes() == ["radio dead"]

@@ -355,3 +355,19 @@ def test_a_day_is_under_2_kb_and_the_fleet_benchmark_runs(workshop):
     weight, _, stored = workshop("fleet", "--devices", 20).splitlines()
     assert int(weight.split("at most ")[1].split(", ")[0].replace(",", "")) < 2000
     assert "holds 40 summaries" in stored
+
+
+def test_a_change_in_a_kits_health_is_sent_without_waiting_for_a_window(person, home, stand_in):
+    told = []
+
+    def answer(request):
+        told.append(json.loads(request.body)["health"]["notifier"])
+        return 200, '{"answers": []}', {}
+
+    stand_in.answer = answer
+    connect(home, stand_in.url, "token")
+    for desktop in (False, False, True, True):
+        Home(home).configure({"desktop": desktop})
+        with Agent.open(home) as agent:
+            schedule.sync_if_due(agent, reading())
+    assert told == [False, True]
