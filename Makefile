@@ -28,6 +28,8 @@ lint: .venv-dev/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --editable .
+	@.venv/bin/pip install --quiet --editable '.[onnxruntime]' 2>/dev/null \
+		|| echo 'onnxruntime could not be installed here, so numpy will run the network.'
 	@touch $@
 
 .venv-dev/installed: pyproject.toml

@@ -73,7 +73,8 @@ def _own(brush: Brush, records: list[Observation]) -> Iterator[Observation]:
     for record in records:
         undatable = record.brushing.time_uncertain and not brush.synced_at
         theirs = (record.earliest if undatable else record.start) < brush.since
-        if record.duration_s >= SHORTEST_S and not theirs:
+        is_knock = record.brushing.duration_s is not None and record.duration_s < SHORTEST_S
+        if not (is_knock or theirs):
             yield record
 
 

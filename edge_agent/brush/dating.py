@@ -59,7 +59,7 @@ def date_records(
             # All that is known is its place in the order, so the spacing of its stamps is a guess.
             spacing_s = newer.stamp - record.stamp if newer else 0
             earliest = max(first, min(before.at, last) - _STORED_LATE_S) if before else first
-            step_s = spacing_s if 0 < spacing_s < 86400 else record.duration_s
+            step_s = spacing_s if 0 < spacing_s < 86400 else record.duration_s or 0
             start = max(start - step_s, earliest)
         uncertain = not dates or max(dates) - min(dates) > _CLOSE_ENOUGH_S
         brushing = brushing_of(record, start, brush, uncertain)

@@ -13,7 +13,7 @@ _BLANKS_AT_THE_END = 3
 class Record(NamedTuple):
     stamp: int  # its start, in seconds on the brush's clock
     number: int  # the brush's own id for it, which restarts at a factory reset
-    duration_s: int
+    duration_s: int | None
     mode: str | None = None
     raw_mode: int | None = None
     high_pressure_s: float | None = None

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -97,6 +98,8 @@ def _choice(name: str, value: Any, choices: Sequence[str]) -> str:
 
 def _command(_: str, value: Any) -> tuple[str, ...]:
     try:
+        if isinstance(value, str) and sys.platform == "win32":
+            value = value.replace("\\", "\\\\")  # there it parts folders, and escapes nothing
         words = shlex.split(value) if isinstance(value, str) else value
     except ValueError as error:
         raise ConfigError(f"notify_command cannot be split into words: {error}") from None

@@ -39,6 +39,11 @@ MEANINGS = {
 STOPPED_EARLY = {
     time: {"duration_s": 11} for time in ("2026-02-22T01:45:39", "2026-03-18T13:33:09")
 }
+# An X Pro 20's repeated record ends before the time brushed.
+STOPPED_EARLY |= {
+    time: {"duration_s": None}
+    for time in ("2026-03-09T07:57:38", "2026-04-16T22:37:22", "2026-04-15T23:41:32")
+}
 
 
 def test_every_captured_record_decodes_as_its_source_says(cli):
@@ -104,7 +109,7 @@ def test_any_reply_is_a_believable_record_or_none(reply, protocol):
         oclean.parse_record(reply),
     ):
         assert parsed in (None, *Blank) or (
-            isinstance(parsed, Record) and parsed.duration_s <= 3600
+            isinstance(parsed, Record) and (parsed.duration_s or 0) <= 3600
         )
 
 

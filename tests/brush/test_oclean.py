@@ -19,7 +19,7 @@ STARTS = [NOW - timedelta(hours=hours) for hours in (59, 35, 11, 1)]  # across t
 
 @pytest.mark.parametrize(
     ("programme_s", "brushed_s", "duration_s"),
-    [(120, 120, 120), (180, 31, 31), (150, 8, 8), (120, 0, 120), (120, 0xFFFF, 120)],
+    [(120, 120, 120), (180, 31, 31), (150, 8, 8), (120, 0, None), (120, 0xFFFF, None)],
 )
 def test_a_brushing_lasts_as_long_as_the_motor_ran(programme_s, brushed_s, duration_s):
     record = bytes([25, 3, 4, 7, 30, 0, 2]) + struct.pack(">HH", programme_s, brushed_s)
@@ -64,3 +64,10 @@ def test_each_model_is_dated_by_its_own_clock_or_else_as_local_time(agent, model
     for at in (NOW, NOW + timedelta(hours=1)):  # the second time, it repeats its latest
         assert fetch(handle, agent, at) == [(start, 100, False) for start in STARTS]
     assert agent.brush_states()[0].battery == 80
+
+
+def test_an_x_pro_20s_repeated_record_has_an_unknown_duration(agent):
+    handle = Oclean(NOW.timestamp, model="X Pro 20", zone=LONDON)
+    handle.remember(STARTS[-1].timestamp(), 31)
+    handle.unsent = 0  # its app has had it
+    assert fetch(handle, agent, NOW) == [(STARTS[-1], None, False)]

@@ -7,14 +7,15 @@ import sys
 
 import pytest
 
+from edge_agent.config.checks import check_setting
 from tests.helpers import ROOT
 
 WORK = """\
-init --timezone Europe/London --morning 07:30 --evening 22:00 --name Zoë
+init --timezone Europe/London --morning 07:30 --evening 22:00 --name Łucja
 add --duration 2:00
 log
 status
-set title Teeth
+set title 🪥
 notify
 tick
 pause --days 2
@@ -60,6 +61,13 @@ def test_commands_work_or_say_in_one_line_that_they_need_linux(system, tmp_path)
             assert "Linux" in said
         else:
             assert code == 0, (command, code, said)
+
+
+def test_a_windows_path_in_a_command_keeps_its_backslashes(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        words = check_setting("notify_command", r'C:\bin\say.exe "C:\My Sounds\a.wav"')
+    assert words == (r"C:\bin\say.exe", r"C:\My Sounds\a.wav")
 
 
 def test_no_time_is_formatted_by_a_code_that_windows_lacks():

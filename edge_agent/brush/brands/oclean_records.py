@@ -43,7 +43,7 @@ def parse_record(data: bytes) -> Record | None:
     if not raw or stamp is None or not 0 < raw["programme_s"] <= LONGEST_RECORD_S:
         return None
     brushed_s = _BRUSHED.read(data).get("seconds", 0)
-    duration_s = brushed_s if 0 < brushed_s <= LONGEST_RECORD_S else raw["programme_s"]
+    duration_s = brushed_s if 0 < brushed_s <= LONGEST_RECORD_S else None
     score, yearless = percent(data[_SCORE_AT:]), not data[0]  # as an X Pro Elite's are
     return Record(stamp, 0, duration_s, raw_mode=raw["programme"], score=score, yearless=yearless)
 
