@@ -64,7 +64,7 @@ def daemon(folder: Path) -> str:
         ("Sleeps a minute, with waits for D-Bus and libraries' threads", sleeps, ".1f"),
     ]
     rows = [[name, *(format(it, style) for it in values)] for name, values, style in figures]
-    return table(rows, ["The daemon", "With the network", "Without onnxruntime"])
+    return table(rows, ["The daemon", "With onnxruntime", "With numpy alone"])
 
 
 def year(folder: Path) -> str:
