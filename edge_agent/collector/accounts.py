@@ -30,9 +30,11 @@ class Conflict(StrEnum):
     BRUSHED_OR_MISSED = "brushed_or_missed"
 
 
-def digest_of(*parts: str) -> int:
-    digest = hashlib.blake2b(" ".join(parts).encode(), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+def digest_of(first: str, *rest: str) -> int:
+    """Those with one `first` lie together, so a kit's backlog touches few pages of an index."""
+    place = hashlib.blake2b(first.encode(), digest_size=3).digest()
+    whole = hashlib.blake2b(" ".join((first, *rest)).encode(), digest_size=5).digest()
+    return int.from_bytes(place + whole, signed=True)
 
 
 def one_kit(accounts: Iterable[Account]) -> Summary:
