@@ -14,6 +14,7 @@ from edge_agent.collector.derive import derive
 from edge_agent.collector.kits import token_of
 from edge_agent.collector.records import Changes, accounts_of, latest_window, put, standings_of
 from edge_agent.collector.schema import accounts, erased
+from edge_agent.collector.serving import always_served
 from edge_agent.collector.standing import Standing
 from edge_agent.sync.protocol import NOT_ENROLLED, SOMEBODY_ELSES
 
@@ -162,8 +163,7 @@ def _store(
         kits = {*standing.kits.split(), *(it.account.kit for it in own)}
         standings[name] = standing._replace(kits=" ".join(sorted(kits)))
         first = min((it.account.window for it in own), default=None)
-        # With one kit that has always served, each window stands alone.
-        if own and (len(kits) > 1 or enrolment.swaps or enrolment.reused):
+        if own and not always_served(kits, enrolment):
             afresh.add(name)
         elif first is not None and first < standing.windows.stop:
             revised[name] = first

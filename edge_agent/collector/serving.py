@@ -5,7 +5,7 @@ hears none: a kit serves from one of its brushings to the next, unless another t
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 
 from edge_agent.collector.accounts import Account
 from edge_agent.collector.actions import Enrolment, Swap
@@ -21,10 +21,15 @@ _TAKES_OVER = 2  # windows with a brushing; one may be a test on the bench
 def kits_of(accounts: Iterable[Account], enrolment: Enrolment) -> list[Kit]:
     """In the order in which the participant got them, each with its periods of service."""
     kits = identify(accounts, enrolment)
-    service = _Service(kits, enrolment)
+    service = None if always_served(kits, enrolment) else _Service(kits, enrolment)
     for kit in kits:
-        kit.periods = service.periods(kit)
+        kit.periods = service.periods(kit) if service else [ALL_WINDOWS]
     return kits
+
+
+def always_served(kits: Sized, enrolment: Enrolment) -> bool:
+    """Whether there is one kit with no limits, so that each of its windows stands alone."""
+    return len(kits) <= 1 and not (enrolment.swaps or enrolment.reused)
 
 
 class _Service:
