@@ -11,6 +11,7 @@ from edge_agent.collector.receive import Arrival, receive
 from edge_agent.system.tokens import tag_of
 
 _Reply = dict[str, Any]
+_LULL_S, _ENOUGH = 0.002, 100
 
 
 class Intake:
@@ -29,6 +30,7 @@ class Intake:
 
     async def _write_all(self) -> None:
         while self._waiting:
+            await self._lull()
             # In one order, so that two receivers cannot deadlock.
             batch, self._waiting = sorted(self._waiting, key=lambda each: each[0]), []
             try:
@@ -40,6 +42,13 @@ class Intake:
                     reply.set_exception(result)
                 else:
                     reply.set_result(result)
+
+    async def _lull(self) -> None:
+        """Until no more are coming in, or there are enough."""
+        seen = 0
+        while seen < len(self._waiting) < _ENOUGH:
+            seen = len(self._waiting)
+            await asyncio.sleep(_LULL_S)
 
     def _store(self, batch: list[tuple[str, Upload]]) -> list[_Reply | Exception]:
         now, admitted = time.time(), list[Arrival | RefusedError]()
