@@ -65,7 +65,6 @@ with Agent.open({str(device.home)!r}) as agent:
 
 def _everything(device: Device, days: int) -> Iterator[tuple[str, float]]:
     events, times = device.history(days)
-    out, first = device.folder / "out", times[0].isoformat()
     yield "`init`", device.agent("init", *USUAL)
     yield "`import`", device.agent("import", events)
     yield "`status`, first after the import", device.agent("status")
@@ -74,9 +73,9 @@ def _everything(device: Device, days: int) -> Iterator[tuple[str, float]]:
     for line in lines + settings:
         yield f"`{line}`", device.agent(*line.split())
     yield "`status`, first under that policy", device.agent("status")
-    for name in ("report", "export", "sync"):
-        yield f"`{name} --out`", device.agent(name, "--out", out)
-    yield "`delete`, of the first", device.agent("delete", first)
+    for name in ("report", "export"):
+        yield f"`{name} --out`", device.agent(name, "--out", device.folder / name)
+    yield "`delete`, of the first", device.agent("delete", times[0].isoformat())
 
     now = datetime.now(UTC)
     with Agent.open(device.home) as agent:
