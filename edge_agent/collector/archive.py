@@ -91,5 +91,8 @@ def _engine(place: str, create: bool) -> sql.Engine:
         if not connection.execute("pragma table_info(brushings)").fetchall():
             connection.execute("pragma journal_mode = wal")
         connection.execute("pragma synchronous = full")
+        # Uploads touch pages all over a large file, and many of the same ones each time.
+        connection.execute("pragma cache_size = -64000")  # kB
+        connection.execute("pragma wal_autocheckpoint = 10000")  # pages
 
     return engine
