@@ -11,7 +11,7 @@ demo: .venv/installed
 	@.venv/bin/edge-agent demo
 
 test: .venv-dev/installed
-	.venv-dev/bin/pytest -n 2
+	.venv-dev/bin/pytest -n 3 --dist worksteal
 
 test-core:
 	$(PYTHON) -m venv --clear .venv-core

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
@@ -23,6 +24,7 @@ MOVES = {
     "2025-10-24 23:50": "2025-10-25 00:10",
     "2025-10-26 01:30": "2025-10-26 00:45",
 }
+pytestmark = pytest.mark.slow
 JUNE = date(2090, 6, 1)
 people, times = st.sampled_from(["Al", "Bea"]), st.sampled_from(list(MOVES))
 durations = st.sampled_from([None, 90, 120])

@@ -82,6 +82,7 @@ OUTPUTS = ["report"], ["export"], ["export", "--format", "events"], ["sync"]
 @pytest.mark.usefixtures("_two")
 @pytest.mark.parametrize("command", OUTPUTS)
 def test_out_replaces_only_its_own_kind(cli, tmp_path, command):
+    cli("set", "participant", "P1")
     (out := tmp_path / "out").touch()  # as mktemp leaves it
     for _ in range(2):
         cli(*command, "--out", out)

@@ -14,6 +14,7 @@ from edge_agent.collector.archive import Archive
 from edge_agent.collector.concerns import CONCERNS, Urgency
 from edge_agent.collector.overview import Assessed
 from edge_agent.collector.standing import Standing
+from edge_agent.store.deliveries import Status
 from tests.collector.cohort import Kit, add_conflict
 from tests.helpers import MINE, ROOT
 from tests.rig.study import FIRST, reading
@@ -156,8 +157,12 @@ def test_a_kit_needs_a_brush_and_a_notifier_but_a_phone_does_not(kit):
     bare = kit("A1", brand=None, notify_command=None)
     assert bare.sync().codes() == ["no brush paired", "no notifier"]
     phone = kit("A2", brand=None, notify_command=None)
-    phone.agent.schedule(phone.now, 3)
-    assert phone.sync().codes() == phone.live(0, 2).sync().wait(hours=40).codes() == []
+    alarms = phone.agent.schedule(phone.now, 2).alarms
+    assert phone.sync().codes() == []
+    assert phone.live(0, 2).sync().codes() == ["reminders failing"]  # until the app confirms them
+    for alarm in alarms:
+        phone.agent.report_alarm(alarm.id, Status.DELIVERED, alarm.at)
+    assert phone.sync().wait(hours=40).codes() == []
     assert phone.sync(released=True).codes() == []
     app = kit("A3", brand=None, notify_command=None, probability=SURELY)
     assert app.live(0, 2).sync().codes() == []

@@ -55,7 +55,7 @@ def prepare(page, folder, home, cli):
     if page.stem == "pi":
         zipped(folder / "export.zip", EXPORT)
         history(folder / "history.csv", state=STATE)
-    elif page.stem == "device":
+    elif page.stem == "record":
         cli("add", "2025-03-14 22:05")
     elif page.stem == "trial":
         for name in ("cert.pem", "key.pem"):

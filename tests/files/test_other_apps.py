@@ -21,7 +21,7 @@ def test_apple_health_zipped_or_not_lands_on_the_persons_own_clock(cli, tmp_path
     (tmp_path / "export.xml").write_text(EXPORT, "utf-8")
     assert cli.json("import", zipped(tmp_path / "Export.ZIP", EXPORT))["added"] == 2
     again = cli.json("import", tmp_path / "export.xml")
-    assert (again["number"], again["added"], again["already_logged"]) == (None, 0, 2)
+    assert (again["added"], again["changed"], again["already_logged"]) == (0, 0, 2)
     assert logged(cli) == [("2025-06-01T22:00:00+01:00", 125), ("2025-06-02T07:30:00+01:00", None)]
 
 

@@ -104,8 +104,14 @@ def test_a_slow_lookup_piles_up_no_threads_and_sends_nothing_late(stand_in, monk
 
 def test_a_sync_of_many_batches_has_one_deadline(stand_in, monkeypatch):
     monkeypatch.setattr(upload, "WHOLE_SYNC_S", 0.5)
-    stand_in.answer = lambda _: time.sleep(0.1) or (413, "", {})  # so each batch is split
-    with Agent(config(upstream_url=stand_in.url, upstream_token="t" * 20)) as agent:
+
+    def answer(request):
+        time.sleep(0.1)  # and each batch is split
+        return (413, "", {}) if b'"window"' in request.body else (200, '{"answers": []}', {})
+
+    stand_in.answer = answer
+    study = {"upstream_url": stand_in.url, "upstream_token": "t" * 20, "study_start": "2001-01-01"}
+    with Agent(config(**study)) as agent:
         agent.add_brushings(Brushing(day(-number)) for number in range(1, 200))
         with pytest.raises(SyncError, match=r"slow|no whole answer"):
             upload.Uploader(agent, system_reading()).send()
