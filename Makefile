@@ -1,7 +1,7 @@
 # Each target makes its own virtual environment. Needs Python 3.11 or later.
 PYTHON ?= python3
 
-.PHONY: demo test test-core lint
+.PHONY: demo test test-experiments test-core lint
 
 # What a phone has to run: no radio, onnxruntime, receiver or workshop.
 NUMPY ?= numpy
@@ -11,7 +11,10 @@ demo: .venv/installed
 	@.venv/bin/edge-agent demo
 
 test: .venv-dev/installed
-	.venv-dev/bin/pytest -n 3 --dist worksteal
+	.venv-dev/bin/pytest -n 2 --dist worksteal -m 'not experiment'
+
+test-experiments: .venv-dev/installed
+	.venv-dev/bin/pytest -n 2 --dist worksteal -m experiment
 
 test-core:
 	$(PYTHON) -m venv --clear .venv-core

@@ -89,7 +89,11 @@ def run(line, folder):
     assert result.exit_code == 0, (line, result.output)
 
 
-@pytest.mark.parametrize("page", [it for it in PAGES if blocks(it)], ids=lambda it: it.stem)
+def marked(page):
+    return pytest.param(page, marks=[pytest.mark.experiment] * (page.stem == "workshop"))
+
+
+@pytest.mark.parametrize("page", [marked(it) for it in PAGES if blocks(it)], ids=lambda it: it.stem)
 def test_a_page_can_be_followed(page, cli, home, tmp_path, monkeypatch, stand_in):
     monkeypatch.chdir(tmp_path)
     prepare(page, tmp_path, home, cli)

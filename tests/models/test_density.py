@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from models.common.synthetic import TRIAL_LIKE, synthetic_cohort
 from models.when.evaluate import Recipe
@@ -6,6 +7,7 @@ from models.when.simulate import VARIANTS, simulate
 from tests.helpers import real_data, routine, write_events
 
 
+@pytest.mark.experiment
 def test_it_wins_on_noisy_simulated_brushing_under_each_effect():
     cohort = synthetic_cohort(TRIAL_LIKE, 30, 70, np.random.default_rng(11))
     rows = list(simulate(cohort, Recipe(), runs=24, tolerances_h=[2], jobs=1))
@@ -26,6 +28,7 @@ def test_the_net_can_be_fitted_and_scored_on_other_cohorts(workshop, tmp_path):
     assert '"fitted_on": ["0", "1"]' in (tmp_path / "net.json").read_text()
 
 
+@pytest.mark.experiment
 def test_on_real_habits_held_out_it_beats_the_deployed_method(workshop):
     printed = workshop("density", *sorted(real_data("habits").glob("*.csv")), "--steps", 400)
     single, double = (

@@ -158,6 +158,7 @@ def test_mistakes_get_one_line(workshop, events):
     assert "needs 3 people" in workshop.refused("evaluate", write_events(events, {"a": routine(0)}))
 
 
+@pytest.mark.experiment
 def test_on_real_habits_it_lands_within_two_points_of_the_reference():
     results = defaultdict(list)
     for path in real_data("habits").glob("*.csv"):

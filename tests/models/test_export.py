@@ -120,6 +120,7 @@ def test_export_refuses_what_is_not_a_fit(export, tmp_path):
     assert not (tmp_path / "bundle").exists()
 
 
+@pytest.mark.experiment
 def test_the_seeded_command_rebuilds_the_shipped_bundle(tmp_path):
     """Within what another processor's rounding can do to an optimiser."""
     rebuilt, shipped = write_bundle(fit_default(), tmp_path)[0], default_bundle()

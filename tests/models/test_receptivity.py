@@ -78,6 +78,7 @@ def test_runs_with_no_activity_count_except_in_the_papers_measure():
     assert (row["activities_per_day"], row["activities_per_day_se"]) == (0.5, 0.5)
 
 
+@pytest.mark.experiment
 def test_every_strategy_runs_and_the_figures_are_drawn(workshop, tmp_path):
     options = "--condition", "Both", "--runs", 1, "--jobs", 1
     rows = workshop.json("receptivity", *options, "--figures", tmp_path / "figures")
@@ -92,6 +93,7 @@ def test_every_strategy_runs_and_the_figures_are_drawn(workshop, tmp_path):
     assert "choose from" in workshop.refused("receptivity", "--strategies", "sarsa")
 
 
+@pytest.mark.experiment
 def test_the_learner_doubles_the_papers_best_with_a_quarter_of_its_prompts():
     results = experiment(["stable", "both"], ["learned"], jobs=1)
     for days, least in zip(results.values(), (0.9, 0.7), strict=True):
@@ -99,6 +101,7 @@ def test_the_learner_doubles_the_papers_best_with_a_quarter_of_its_prompts():
         assert days.prompts.mean() <= 2
 
 
+@pytest.mark.experiment
 def test_it_keeps_most_extra_brushings_with_a_third_fewer_reminders(workshop):
     rows = {(row["policy"], row["people"]): row for row in workshop.json("backoff")}
     always, learned, by_chance = (rows[it, "all"] for it in ("always", "learned", "randomised"))

@@ -88,6 +88,7 @@ def test_a_slow_module_steps_only_at_its_period_and_hears_no_faster_one():
     assert not unheard[:, :8].any()
 
 
+@pytest.mark.experiment
 def test_the_autoencoder_rebuilds_a_strangers_day_and_parity_notices_another(learned, study):
     days = learned.day_format.box_cox(DaySeries.of_steps(*walker(10, 99)).binned(60))
     mean, sd = learned.autoencoder.reconstruct(days)
@@ -142,6 +143,7 @@ def test_sign_accuracy_keeps_only_the_bold_predictions():
     assert points == [(1, 0.5), (0.5, 1), (0, None)]
 
 
+@pytest.mark.experiment
 def test_an_effect_of_time_of_day_is_found_by_embeddings_and_not_by_totals(learned):
     found = recovery(PEOPLE, learned, EFFECT, 0.05, trials=1, seed=0)
     errors = found["rmse"]
@@ -154,6 +156,7 @@ def test_an_effect_of_time_of_day_is_found_by_embeddings_and_not_by_totals(learn
     assert found["better_arm_chosen"] >= 0.8
 
 
+@pytest.mark.experiment
 def test_with_no_effect_skill_is_seldom_claimed(learned):
     weeks = {name: learned.weeks(series) for name, series in PEOPLE.items()}
     rng, claims = np.random.default_rng(0), 0
@@ -309,6 +312,7 @@ def test_a_recommendation_from_the_agents_own_log(person, workshop, cli, tmp_pat
     assert (advice["arm"], advice["days"], advice["reason"]) == ("a", 14, "personal")
 
 
+@pytest.mark.experiment
 def test_the_comparison_with_pca_and_an_lstm_and_a_planted_table(workshop, study, tmp_path):
     rows = workshop.json(
         "reconstruction", study / "steps.csv", "--updates", 3, "--bin", 60, "--jobs", 1

@@ -68,6 +68,7 @@ def test_a_reminder_sets_the_chance_within_the_tolerance_and_nothing_before(surv
     np.testing.assert_array_equal(evenings(survival, target=target), alone)
 
 
+@pytest.mark.experiment
 def test_with_no_file_it_says_synthetic_and_sets_the_paper_beside_it(workshop):
     text = workshop("simulate", "--runs", 2, "--tolerances", 2)
     assert "SYNTHETIC" in text
@@ -88,6 +89,7 @@ def test_stronger_effects_raise_coverage_and_a_seed_repeats_on_any_cores(worksho
     assert censored[1] == pytest.approx(censored[0] / 2, abs=0.02)
 
 
+@pytest.mark.experiment
 def test_the_obedience_table_shows_the_papers_rule_chasing(workshop):
     paper, ours, *_ = workshop("obedience", "--people", 3).splitlines()[2:]
     assert "| 16:0" in paper
