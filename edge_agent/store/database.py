@@ -142,7 +142,9 @@ def read_only(path: Path) -> Iterator[sqlite3.Connection]:
             copy_file(path, copy)
             path = copy
         uri = f"{path.absolute().as_uri()}?mode=rw"  # it falls back to reading, and makes no file
-        yield stack.enter_context(closing(sqlite3.connect(uri, _WAIT_FOR_WRITER_S, uri=True)))
+        yield stack.enter_context(
+            closing(sqlite3.connect(uri, timeout=_WAIT_FOR_WRITER_S, uri=True))
+        )
 
 
 def overwrite(log: Path, new: Path, kept: Path) -> bool:
@@ -152,7 +154,7 @@ def overwrite(log: Path, new: Path, kept: Path) -> bool:
     """
     if not (log.exists() and log.stat().st_size):
         return False
-    with closing(sqlite3.connect(log, _WAIT_FOR_WRITER_S)) as db:
+    with closing(sqlite3.connect(log, timeout=_WAIT_FOR_WRITER_S)) as db:
         try:
             db.execute("pragma synchronous = extra")
             db.execute("begin exclusive")

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+pytest.importorskip("scipy")
+
 from edge_agent.arrays import pack, unpack
 from edge_agent.config.checks import FORECASTERS
 from edge_agent.forecast.bundle import default_bundle
