@@ -7,7 +7,7 @@ from edge_agent.agent.brushings import ZONES_APART_S, derive, groups_between, sa
 from edge_agent.agent.log import Log
 from edge_agent.errors import InputError
 from edge_agent.routine.brushing import LONGEST_S, Account, Brushing, check_moment
-from edge_agent.routine.merge import are_one, edit_of, is_deleted, merged, shown
+from edge_agent.routine.merge import are_one, edit_of, edited, is_deleted, merged, shown
 from edge_agent.routine.observation import Edit, Group, Observation
 from edge_agent.store.brushings import Change
 
@@ -59,7 +59,8 @@ def group_at(log: Log, at: datetime, *, undoing: bool = False) -> Group:
     """
     at, exact, near = at.replace(microsecond=0), list[Group](), list[Group]()
     for group in _around(log, at):
-        start = shown(group).start.astimezone(at.tzinfo) if at.tzinfo else shown(group).start
+        start = shown(group).start
+        start = start.astimezone(at.tzinfo) if at.tzinfo else start
         start = start.replace(microsecond=0, tzinfo=at.tzinfo)
         if start.replace(second=0) == at.replace(second=0) and start.utcoffset() == at.utcoffset():
             (exact if start == at else near).append(group)
@@ -89,4 +90,4 @@ def _set(log: Log, group: Group, edit: Edit | None) -> Brushing:
     for observation in group:
         log.store.observations.set_edit(observation, edit)
     derive(log, [(each.earliest, each.latest) for each in group])
-    return shown([each._replace(edit=edit) for each in group]) if edit else merged(group)
+    return edited(merged(group), edit)

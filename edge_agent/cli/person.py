@@ -1,6 +1,5 @@
 """`status` and `log`: one person's record."""
 
-from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,7 +12,6 @@ from edge_agent.config.suggestions import with_suggestions_for
 from edge_agent.routine.windows import part_of_day
 
 if TYPE_CHECKING:
-    from edge_agent.brush.paired import Brush
     from edge_agent.decide.decision import Upcoming
 
 _SHOWN_BY_DEFAULT = 20
@@ -24,12 +22,14 @@ _SHOWN_BY_DEFAULT = 20
 @pass_person
 def status(person: PersonFolder, as_json: bool) -> None:
     """Say when the next reminder is, and why."""
+    from edge_agent.hosts.views import brush_status
+
     with open_agent(person, only_reading=True) as agent:
         reading = device_clock().read()
         epoch, upcoming = agent.judge_clock(reading), agent.upcoming(reading.now)
         held = epoch.holds_reminders(reading.uptime_s)
         models = agent.models()
-        brushes = [_brush_record(brush, agent.config.zone) for brush in agent.brush_states()]
+        brushes = [brush_status(brush, agent.config)._asdict() for brush in agent.brush_states()]
         last, listened = agent.brushings(last=1), agent.listened_until()
         listened = listened and listened.astimezone(agent.config.zone).replace(microsecond=0)
     reminder, today = upcoming.reminder, today_for(agent.config)
@@ -105,17 +105,6 @@ def _describe_reminder(upcoming: "Upcoming") -> str:
         "may still move" if upcoming.provisional else None,
     ]
     return ", ".join(filter(None, notes))
-
-
-def _brush_record(brush: "Brush", zone: tzinfo) -> dict[str, Any]:
-    return {
-        "address": brush.address,
-        "brand": brush.brand,
-        "battery": brush.battery,
-        "battery_low": brush.battery_is_low,
-        "last_read": brush.reached_at and datetime.fromtimestamp(round(brush.reached_at), zone),
-        "problem": brush.problem,
-    }
 
 
 def _describe_brush(brush: dict[str, Any]) -> str:
